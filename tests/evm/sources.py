@@ -3,7 +3,7 @@
 import json
 
 from harness import rows, turbo
-from services.pipelines import printing, sql, write_nodes
+from runs import printing, sql, write_nodes
 
 
 def dataset(name, **keys):

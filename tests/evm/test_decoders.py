@@ -7,7 +7,7 @@ import pytest
 from evm.anvil import TRANSFER, words
 from harness import query, rows, run, sqlite, turbo
 from npm import node_modules
-from services.pipelines import json_lines
+from runs import json_lines
 
 CASE_COUNT = 400
 

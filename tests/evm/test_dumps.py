@@ -11,7 +11,7 @@ from evm import expected
 from evm.anvil import TRANSFER, address, words
 from evm.sources import dataset, printer, with_keys
 from harness import rows, turbo
-from services.pipelines import json_lines, sql, succeed, write_nodes
+from runs import json_lines, sql, succeed, write_nodes
 
 
 def write_csv(path, table, **dialect):

@@ -6,7 +6,7 @@ import pytest
 from evm.anvil import COPY_INPUT, Anvil, address, assemble
 from evm.provider import Provider, failure
 from harness import query, rows, sqlite, turbo
-from services.pipelines import printing, sql, write
+from runs import printing, sql, write
 
 ECHO = assemble(*COPY_INPUT, 4, "CALLDATASIZE", "SUB", 4, "RETURN")
 NUMBER = bytes([0x43]) + assemble(0, "MSTORE", 32, 0, "RETURN")

@@ -7,7 +7,7 @@ from evm import expected
 from evm.anvil import Anvil
 from harness import TOP, run
 from manual.test_pages import blocks, folder  # noqa: F401
-from services.pipelines import json_lines, running, stop, succeed, wait_until
+from runs import json_lines, running, stop, succeed, wait_until
 
 LARGE = 10**21 + 1
 

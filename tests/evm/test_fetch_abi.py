@@ -7,7 +7,7 @@ import time
 import pytest
 from evm.anvil import TRANSFER, words
 from harness import query, rows, sqlite, turbo
-from services.pipelines import printing, sql, succeed, write
+from runs import printing, sql, succeed, write
 
 ABI = json.dumps(["event Transfer(address indexed, address indexed, uint)"])
 LIMIT = 16 << 20

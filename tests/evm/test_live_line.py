@@ -3,7 +3,7 @@
 import re
 
 from evm.sources import dataset
-from services.pipelines import write_nodes
+from runs import write_nodes
 from terminal import Terminal
 
 

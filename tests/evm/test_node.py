@@ -17,7 +17,7 @@ from evm.anvil import (
 from evm.provider import Provider, block_range, failure
 from evm.sources import backfill, dataset, job, printer
 from harness import rows, turbo
-from services.pipelines import fail, printing, sql, succeed, write_nodes
+from runs import fail, printing, sql, succeed, write_nodes
 
 DATASETS = {
     "raw_logs": expected.logs,

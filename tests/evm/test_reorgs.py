@@ -10,7 +10,7 @@ from evm import expected
 from evm.anvil import address
 from evm.provider import Provider
 from evm.sources import dataset, printer, with_keys
-from services.pipelines import fail, postgres, running, sql, stop, wait_until, write_nodes
+from runs import fail, postgres, running, sql, stop, wait_until, write_nodes
 
 MOVEMENTS = """
 SELECT id || '+' AS id, recipient AS account, CAST(amount AS DECIMAL(78, 0)) AS change FROM src

@@ -3,7 +3,7 @@
 import random
 
 from harness import rows, turbo
-from services.pipelines import json_lines, printing, write_nodes
+from runs import json_lines, printing, write_nodes
 
 MINUTES = "TABLE(TUMBLE(TABLE logs, DESCRIPTOR(eventtimestamp), INTERVAL '1' MINUTE))"
 

@@ -18,7 +18,7 @@ from log_events.operations import (
     view,
     write,
 )
-from services.pipelines import fail, json_lines, printing, sql, succeed, write_nodes
+from runs import fail, json_lines, printing, sql, succeed, write_nodes
 
 EVENT = {
     "id": "e1",

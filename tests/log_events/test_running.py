@@ -22,7 +22,7 @@ from log_events.operations import (
     view,
     write,
 )
-from services.pipelines import (
+from runs import (
     FOLLOW,
     fail,
     json_lines,

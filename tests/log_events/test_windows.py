@@ -20,7 +20,7 @@ from log_events.operations import (
     view,
     write,
 )
-from services.pipelines import fail
+from runs import fail
 
 DELAY = 2000
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from harness import SHELL, rows, turbo
-from services.pipelines import fail, json_lines, printing, sql, succeed, write, write_nodes
+from runs import fail, json_lines, printing, sql, succeed, write, write_nodes
 
 PEOPLE = [
     {"id": 1, "who": "a", "n": 5},

@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 from harness import SHELL, run, turbo
-from services.pipelines import (
+from runs import (
     FOLLOW,
     append,
     fail,

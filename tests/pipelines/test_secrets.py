@@ -4,7 +4,7 @@ import json
 
 import pytest
 from harness import turbo
-from services.pipelines import fail, postgres, succeed, write
+from runs import fail, postgres, succeed, write
 from services.servers import Endpoint
 
 KEY = "hunter2"

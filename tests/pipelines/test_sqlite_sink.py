@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 from harness import rows, turbo
-from services.pipelines import fail, postgres, running, sql, succeed, wait_until, write
+from runs import fail, postgres, running, sql, succeed, wait_until, write
 
 
 def select(folder, statement):

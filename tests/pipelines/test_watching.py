@@ -4,7 +4,7 @@ import json
 import re
 import subprocess
 
-from services.pipelines import (
+from runs import (
     fail,
     printing,
     running,

@@ -3,8 +3,8 @@ import json
 import random
 
 import pytest
+from runs import fail, sql, succeed, write
 from services.clickhouse import PASSWORD
-from services.pipelines import fail, sql, succeed, write
 
 U256_MAX = 2**256 - 1
 

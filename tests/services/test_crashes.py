@@ -8,7 +8,7 @@ import time
 from contextlib import closing
 
 from harness import PATIENCE_SECONDS
-from services.pipelines import (
+from runs import (
     json_lines,
     postgres,
     running,

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 from harness import rows, sqlite
-from services.pipelines import (
+from runs import (
     FOLLOW,
     append,
     fail,

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from harness import PATIENCE_SECONDS, rows
-from services.pipelines import (
+from runs import (
     FOLLOW,
     fail,
     postgres,

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import yaml
 from evm import expected
 from harness import TOP
+from runs import running, stop, wait_until, write_nodes
 from services.kafka import QUICK
-from services.pipelines import running, stop, wait_until, write_nodes
 
 
 def example(folder, name, runner, **source):

@@ -5,8 +5,8 @@ import struct
 
 import pytest
 from harness import run
+from runs import FOLLOW, append, fail, running, stop, succeed, wait_until, write
 from services.kafka import CREATE_TOPICS, PRODUCE, SASL_AUTHENTICATE, Doorman
-from services.pipelines import FOLLOW, append, fail, running, stop, succeed, wait_until, write
 
 NOT_LEADER, NOT_ENOUGH_REPLICAS, TOPIC_AUTHORIZATION_FAILED, TOPIC_ALREADY_EXISTS = 6, 19, 29, 36
 

@@ -8,8 +8,7 @@ from contextlib import ExitStack
 import pytest
 from harness import PATIENCE_SECONDS, rows
 from log_events.operations import MINUTES, operation
-from services.kafka import QUICK
-from services.pipelines import (
+from runs import (
     fail,
     postgres,
     printing,
@@ -21,6 +20,7 @@ from services.pipelines import (
     webhook,
     write_nodes,
 )
+from services.kafka import QUICK
 
 
 def pipeline(folder, sinks, transforms=None, runner="pipeline", interval="50ms", **options):

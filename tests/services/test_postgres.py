@@ -3,7 +3,7 @@ import random
 
 import pytest
 from harness import PATIENCE_SECONDS
-from services.pipelines import (
+from runs import (
     FOLLOW,
     append,
     fail,

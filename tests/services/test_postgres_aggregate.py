@@ -1,5 +1,5 @@
 import pytest
-from services.pipelines import fail, succeed, write
+from runs import fail, succeed, write
 
 BIG = 2**200
 

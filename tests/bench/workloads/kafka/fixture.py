@@ -2,8 +2,8 @@
 
 from contextlib import contextmanager
 
+from runs import succeed, write_nodes
 from services.kafka import Cluster
-from services.pipelines import succeed, write_nodes
 
 # The mock keeps only about 4 MB of each.
 ROWS_PER_PARTITION = 5000

@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 from pathlib import Path
 
-from services.pipelines import succeed
+from runs import succeed
 from services.servers import PostgresServer
 
 
