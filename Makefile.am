@@ -115,6 +115,7 @@ libext_a_SOURCES = \
 	ext/functions/eth_call.c \
 	ext/functions/evm.c \
 	ext/functions/exact.h \
+	ext/functions/extractor.c ext/functions/extractor.h \
 	ext/functions/families.def \
 	ext/functions/fetch_abi.c \
 	ext/functions/function.c ext/functions/function.h \
@@ -167,6 +168,8 @@ libext_a_SOURCES = \
 	ext/rewrite/demand.c ext/rewrite/demand.h \
 	ext/rewrite/emit_expression.c \
 	ext/rewrite/emit_query.c \
+	ext/rewrite/emit_result.c \
+	ext/rewrite/emit_site.c \
 	ext/rewrite/emitter.h \
 	ext/rewrite/lex.c ext/rewrite/lex.h \
 	ext/rewrite/parse_expression.c \
@@ -234,6 +237,7 @@ librunner_a_SOURCES = \
 	pipeline/config.c pipeline/config.h \
 	pipeline/config_value.c \
 	pipeline/connection.c pipeline/connection.h \
+	pipeline/cursor.c pipeline/cursor.h \
 	pipeline/dynamic/keys.c pipeline/dynamic/keys.h \
 	pipeline/dynamic/sqlite_store.c \
 	pipeline/dynamic/store.h \

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "ext/files/reader.h"
+#include "ext/functions/extractor.h"
 #include "pipeline/config.h"
 #include "pipeline/settings.h"
 
@@ -79,6 +80,8 @@ struct Node {
     // `open` sets this if a replay might give its rows in other batches. Its readers inherit it,
     // and a sink among them then gets rows at least once.
     bool is_unrepeatable;
+
+    Extractions extractions; // what its readers' queries take from within its columns
 
     // The engine sets these after `plan`.
     size_t op_column; // SIZE_MAX if there is none

@@ -1,8 +1,6 @@
 // Each node's rows appear to SQL as the batch table rows_N, N being the node's index.
 #include "pipeline/node_query.h"
 
-#include "ext/types/carrier.h"
-#include "pipeline/connection.h"
 #include "pipeline/graph.h"
 #include "pipeline/node_types.h"
 #include "pipeline/pitfalls.h"
@@ -121,7 +119,8 @@ static bool find_table(void *context, const TableName *name, Relation *relation,
     if (!can_inline(binder, input)) {
         BatchName table = batch_name(input);
         *relation = (Relation){input->schema, arena_copy(input->arena, text_of(table.string)),
-                               .is_numbered = true};
+                               .is_numbered = true, .extractions = &input->extractions};
+        input->extractions.arena = input->arena;
         return relation->sqlite_name.data ? add_read(binder, input, error)
                                           : error_set_memory(error);
     }
@@ -148,16 +147,9 @@ bool node_query_bind(Node *node, NodeQuery *query, Error *error) {
     if (!(query->bound = rewrite_bind(query->syntax, &options, node->arena, error)))
         return locate(query, error);
     query->schema = rewrite_schema(query->bound);
-
-    Buffer text = {0};
-    bool ok = rewrite_emit(query->bound, &text, error) && buffer_check(&text, error);
-    query->sqlite_text = arena_copy(node->arena, buffer_text(&text));
-    buffer_free(&text);
-    if (!ok)
+    if (!rewrite_compile(query->bound, &query->statement, node->arena, error))
         return locate(query, error);
-    if (!query->sqlite_text.data)
-        return error_set_memory(error);
-    node->reads_once |= text_find(query->sqlite_text, TEXT(ONCE_TABLE)) != TEXT_NOT_FOUND;
+    node->reads_once |= text_find(query->statement.sql, TEXT(ONCE_TABLE)) != TEXT_NOT_FOUND;
     return true;
 }
 
@@ -189,32 +181,33 @@ Schema node_query_try(const Node *node, const NodeQuery *query, const Schema *sc
     return bound ? rewrite_schema(bound) : (Schema){0};
 }
 
-static bool create_table(sqlite3 *db, const char *name, Schema schema, BatchTable **table,
-                         Error *error) {
+static bool create_table(Worker *worker, const char *name, Schema schema,
+                         const Extractions *extractions, BatchTable **table, Error *error) {
     if (*table)
         return true;
-    if (!(*table = calloc(1, sizeof **table)))
+    if (!(*table = malloc(sizeof **table)))
         return error_set_memory(error);
-    (*table)->schema = schema;
-    return batch_table_create(db, name, *table, error);
+    **table = (BatchTable){schema, extractions, worker->session};
+    return batch_table_create(worker->db, name, *table, error);
 }
 
-static bool prepare(Worker *worker, const NodeQuery *query, QueryRunner *runner, Error *error) {
+static bool prepare(Task *task, const NodeQuery *query, QueryRunner *runner, Error *error) {
     static const Field once_column = {{"c0", 2}, &type_int64};
-    if (!create_table(worker->db, ONCE_TABLE, (Schema){&once_column, 1}, &worker->once_table,
+    Worker *worker = slot_of(task)->worker;
+    if (!create_table(worker, ONCE_TABLE, (Schema){&once_column, 1}, NULL, &worker->once_table,
                       error))
         return false;
     for (size_t i = 0; i < query->reads.count; i++) {
         const Node *read = query->reads.items[i];
-        if (!create_table(worker->db, batch_name(read).string, read->schema,
-                          &worker->slots[read->index].table, error))
+        BatchTable **table = &worker->slots[read->index].table;
+        if (!create_table(worker, batch_name(read).string, read->schema, &read->extractions, table,
+                          error))
             return false;
+        if (query->statement.table == &read->extractions)
+            runner->cursor.table = *table;
     }
-    if (!runner->row && !(runner->row = calloc(query->schema.count, sizeof *runner->row)))
-        return error_set_memory(error);
-    if (!(runner->session = session_of(worker->db)))
-        return error_set_memory(error);
-    return connection_prepare(worker->db, query->sqlite_text, &runner->statement, error);
+    runner->cursor.kept = &runner->result;
+    return cursor_open(&runner->cursor, &query->statement, task, error);
 }
 
 static bool null_cell(Rows *rows, size_t row, size_t column, Value *value, Error *error) {
@@ -248,18 +241,14 @@ static size_t row_size(const Value *row, size_t width) {
 static bool collect(Task *task, const NodeQuery *query, QueryRunner *runner, Error *error) {
     const Worker *worker = slot_of(task)->worker;
     row_buffer_reset(&runner->result, query->schema.count);
-    int status;
-    for (size_t size = 0; (status = sqlite3_step(runner->statement)) == SQLITE_ROW;) {
-        if (!carrier_read_row(runner->statement, query->schema, runner->row, error) ||
-            !row_buffer_add(&runner->result, runner->row, error))
-            return false;
-        size += row_size(runner->row, query->schema.count);
+    const Value *row;
+    for (size_t size = 0; cursor_next(&runner->cursor, &row, error);) {
+        if (!row)
+            return true;
+        size += row_size(row, query->schema.count);
         if (size >= PIECE_SIZE && runner->gives_pieces)
             return task->has_more = true;
     }
-    if (status == SQLITE_DONE)
-        return true;
-    carrier_format_error(worker->db, error);
     for (size_t i = 0; i < query->reads.count; i++)
         batch_table_blame(worker->slots[query->reads.items[i]->index].table, error);
     return false;
@@ -267,7 +256,7 @@ static bool collect(Task *task, const NodeQuery *query, QueryRunner *runner, Err
 
 Rows *node_query_run(Task *task, const NodeQuery *query, QueryRunner *runner, Error *error) {
     Worker *worker = slot_of(task)->worker;
-    if (!runner->statement && !prepare(worker, query, runner, error))
+    if (!runner->cursor.prepared && !prepare(task, query, runner, error))
         return NULL;
     // Also between pieces, as queries downstream share these tables.
     batch_table_show(worker->once_table, worker->is_opening ? node_query_one_row() : NULL);
@@ -275,20 +264,10 @@ Rows *node_query_run(Task *task, const NodeQuery *query, QueryRunner *runner, Er
         const Node *read = query->reads.items[i];
         batch_table_show(worker->slots[read->index].table, rows_of(task, read));
     }
-    runner->session->results = &runner->results;
-    bool ok = collect(task, query, runner, error);
-    runner->session->results = NULL;
-    if (!ok || !runner->gives_pieces || !task->has_more) {
-        sqlite3_reset(runner->statement);
-        arena_reset(&runner->results.arena);
-        runner->results.size = 0;
-    }
-    return ok ? &runner->result.rows : NULL;
+    return collect(task, query, runner, error) ? &runner->result.rows : NULL;
 }
 
 void query_runner_free(QueryRunner *runner) {
-    sqlite3_finalize(runner->statement);
-    free(runner->row);
-    arena_free(&runner->results.arena);
+    cursor_free(&runner->cursor);
     row_buffer_free(&runner->result);
 }

@@ -2,9 +2,7 @@
 // a NodeQuery in `self`, and each task a QueryRunner in `local`; transforms/sql.c shows how.
 #pragma once
 
-#include "ext/functions/session.h"
-#include "ext/rewrite/rewrite.h"
-#include "pipeline/node.h"
+#include "pipeline/cursor.h"
 
 // A longer chain of queries is run as several statements.
 enum { NODE_QUERY_MAX_DEPTH = 16 };
@@ -14,19 +12,16 @@ typedef struct {
     const Syntax *syntax;
     const Query *bound;
     Schema schema; // of the result, OP_COLUMN included
-    Text sqlite_text;
+    Statement statement;
     Nodes reads;  // whose rows the statement reads: inputs, or those of inputs that it inlines
     size_t depth; // of that inlining
 } NodeQuery;
 
 // Zeroed, it is ready.
 typedef struct {
-    sqlite3_stmt *statement;
-    Value *row;
+    Cursor cursor;
     RowBuffer result;
-    Session *session;
-    struct Results results; // of the statement's functions
-    bool gives_pieces;      // a large result sets the task's `has_more`, and the next call goes on
+    bool gives_pieces; // a large result sets the task's `has_more`, and the next call goes on
 } QueryRunner;
 
 // For `configure`: parses `sql`, and makes the nodes that it reads the node's inputs.

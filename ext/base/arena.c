@@ -71,13 +71,12 @@ static void free_blocks(ArenaBlock *block) {
     }
 }
 
-void arena_reset(Arena *arena) {
-    if (!SHARES_BLOCKS)
+void arena_rewind(Arena *arena) {
+    if (!SHARES_BLOCKS) {
         arena_free(arena);
-    ArenaBlock *newest = arena->blocks;
-    arena->failed = false;
-    if (!newest)
         return;
+    }
+    ArenaBlock *newest = arena->blocks;
     free_blocks(newest->older);
     newest->older = NULL;
     arena->next = newest->bytes;

@@ -42,8 +42,16 @@ static inline Text arena_copy(Arena *arena, Text text) {
 
 PRINTF_LIKE(2) Text arena_format(Arena *arena, const char *format, ...);
 
+// The slow half of arena_reset.
+void arena_rewind(Arena *arena);
+
 // Frees everything, but keeps the largest block for the next round.
-void arena_reset(Arena *arena);
+static inline void arena_reset(Arena *arena) {
+    arena->failed = false;
+    if (arena->blocks)
+        arena_rewind(arena);
+}
+
 void arena_free(Arena *arena);
 
 // An array that grows inside an arena. Zeroed, it is empty. Pushing may move the items, and is

@@ -47,6 +47,7 @@ enum {
     FUNCTION_AGGREGATE = 1 << 4, // for a `native` aggregate; one with an accumulator needs no flag
     FUNCTION_WINDOW = 1 << 5,    // `native`, and only with OVER
     FUNCTION_READS_NUMBERS = 1 << 6, // where text meets a number in T, the text gives way
+    FUNCTION_EXTRACTS = 1 << 7,      // reads a part of its first argument; see extractor.h
 };
 
 // An aggregate. Its state starts zeroed, and rows with a NULL argument are skipped as for a body.

@@ -63,7 +63,7 @@ static const Accumulator only_row = {sizeof(OnlyRow), only_row_add, NULL, only_r
 
 static const Function functions[] = {
     {"text_element(list VARCHAR, position BIGINT) -> VARCHAR", text_element,
-     .flags = FUNCTION_INTERNAL, .resolve = nested_pin_steps},
+     .flags = FUNCTION_INTERNAL | FUNCTION_EXTRACTS, .resolve = nested_pin_steps},
     {"only_row(x T) -> T", .accumulator = &only_row,
      .flags = FUNCTION_INTERNAL | FUNCTION_TAKES_NULL},
 };

@@ -16,17 +16,17 @@ static bool is_skipped(const Call *call) {
     return false;
 }
 
-static inline bool conclude(Call *call, bool succeeded) {
+bool invocation_fail(Call *call, bool succeeded) {
     if (call->out->failed || call->scratch->failed)
         return error_set_memory(call->error);
-    if (succeeded && call->result.tag == VALUE_BYTES && call->result.bytes.size > VALUE_MAX_SIZE)
-        succeeded = call_check_size(call, 1, call->result.bytes.size);
-    return succeeded || error_prefix(call->error, "%.*s", TEXT_ARGS(function_name(call->function)));
+    if (succeeded)
+        (void)call_check_size(call, 1, call->result.bytes.size);
+    return error_prefix(call->error, "%.*s", TEXT_ARGS(function_name(call->function)));
 }
 
 bool invocation_run(Invocation *invocation) {
     Call *call = &invocation->call;
-    return is_skipped(call) || conclude(call, call->function->body(call));
+    return is_skipped(call) || invocation_conclude(call, call->function->body(call));
 }
 
 bool invocation_step(Invocation *invocation, bool (*step)(void *state, Call *call), void *state) {
@@ -36,13 +36,13 @@ bool invocation_step(Invocation *invocation, bool (*step)(void *state, Call *cal
                          "%.*s() needs a window frame that starts at UNBOUNDED "
                          "PRECEDING",
                          TEXT_ARGS(function_name(call->function)));
-    return is_skipped(call) || conclude(call, step(state, call));
+    return is_skipped(call) || invocation_conclude(call, step(state, call));
 }
 
 bool invocation_result(Invocation *invocation, void *state) {
     Call *call = &invocation->call;
     call->arguments = NULL;
-    return conclude(call, call->function->accumulator->result(state, call));
+    return invocation_conclude(call, call->function->accumulator->result(state, call));
 }
 
 void invocation_return(Invocation *invocation) {

@@ -54,6 +54,16 @@ static inline Value *invocation_prepare(Invocation *invocation, const Site *site
     return arguments;
 }
 
+// The slow half of invocation_conclude. Always false.
+bool invocation_fail(Call *call, bool succeeded);
+
+// Whether a body that has returned `succeeded` has a result; if not, completes the error.
+static inline bool invocation_conclude(Call *call, bool succeeded) {
+    return (succeeded && !call->out->failed && !call->scratch->failed &&
+            (call->result.tag != VALUE_BYTES || call->result.bytes.size <= VALUE_MAX_SIZE)) ||
+           invocation_fail(call, succeeded);
+}
+
 // Runs the body, or with `step` that part of an aggregate, unless a NULL argument forbids it.
 bool invocation_run(Invocation *invocation);
 bool invocation_step(Invocation *invocation, bool (*step)(void *state, Call *call), void *state);

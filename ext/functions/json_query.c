@@ -221,13 +221,9 @@ static bool resolve_value(Resolution *resolution) {
             return error_set(resolution->error, "the default is %s, which cannot be cast to %s",
                              type_name(resolution->arguments[i].type).string,
                              type_name(type).string);
-    return resolution_return(resolution, type);
-}
-
-// A literal path stands in the call's site, which spares SQLite passing it for every row.
-static bool resolve_variant_value(Resolution *resolution) {
+    // A literal path stands in the call's site, which spares SQLite passing it for every row.
     Value path = resolution->arguments[1].literal;
-    return resolve_value(resolution) &&
+    return resolution_return(resolution, type) &&
            (!resolution->arguments[1].is_literal || value_is_null(path) ||
             resolution_literal(resolution, 1, &path));
 }
@@ -290,7 +286,7 @@ static bool json_exists(Call *call) {
 static const Function functions[] = {
     {"json_value(json JSON, path VARCHAR, type VARCHAR?, on_empty VARCHAR?, empty_default ANY?, "
      "on_error VARCHAR?, error_default ANY?) -> ANY",
-     json_value, .flags = FUNCTION_TAKES_NULL, .resolve = resolve_value,
+     json_value, .flags = FUNCTION_TAKES_NULL | FUNCTION_EXTRACTS, .resolve = resolve_value,
      .help =
          "The scalar at `path`, as text or as `type`. If there is none, or the JSON is invalid, "
          "the action is `'NULL'`, `'DEFAULT'` or `'ERROR'`.",
@@ -313,7 +309,7 @@ static const Function functions[] = {
      .example = "json_query('{\"a\": [1]}', '$.a') => [1]"},
     {"variant_value(value VARIANT, path VARCHAR, type VARCHAR, on_empty VARCHAR?, "
      "empty_default ANY?, on_error VARCHAR?, error_default ANY?) -> ANY",
-     variant_value, .flags = FUNCTION_TAKES_NULL, .resolve = resolve_variant_value,
+     variant_value, .flags = FUNCTION_TAKES_NULL | FUNCTION_EXTRACTS, .resolve = resolve_value,
      .dialect = DIALECT_FLINK,
      .help =
          "The scalar at `path`, as `type`. If there is none, or it does not convert, the action "

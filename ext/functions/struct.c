@@ -123,10 +123,11 @@ static bool resolve_named_struct(Resolution *resolution) {
 }
 
 static const Function functions[] = {
-    {"get(value JSON, type VARCHAR, step ANY...?) -> ANY", get, .flags = FUNCTION_INTERNAL,
-     .resolve = resolve_get},
-    {"get(value JSON, type VARCHAR, step ANY...?) -> ANY", get, .flags = FUNCTION_INTERNAL,
-     .resolve = resolve_get, .dialect = DIALECT_FLINK},
+    {"get(value JSON, type VARCHAR, step ANY...?) -> ANY", get,
+     .flags = FUNCTION_INTERNAL | FUNCTION_EXTRACTS, .resolve = resolve_get},
+    {"get(value JSON, type VARCHAR, step ANY...?) -> ANY", get,
+     .flags = FUNCTION_INTERNAL | FUNCTION_EXTRACTS, .resolve = resolve_get,
+     .dialect = DIALECT_FLINK},
     {"get_field(value JSON, name VARCHAR) -> ANY", get_field, .resolve = resolve_get_field,
      .help = "The field of a struct, or the entry of a map; the same as `value.name`.",
      .example = "get_field(named_struct('a', 1), 'a') => 1"},

@@ -5,9 +5,7 @@
 // read by a subquery where the part stood, and so runs only if and when that is reached.
 #include "ext/codec/hex.h"
 #include "ext/codec/number.h"
-#include "ext/functions/site.h"
 #include "ext/rewrite/emitter.h"
-#include "ext/types/cast.h"
 
 #include <math.h>
 
@@ -78,6 +76,14 @@ static void emit_real(Emitter *emitter, double real) {
     emit(emitter, is_plain ? "" : "')");
 }
 
+static bool is_literal(const Expr *expr) {
+    return expr->kind == EXPR_CONSTANT && expr->type->kind != TYPE_DOUBLE &&
+           (expr->value.tag == VALUE_INTEGER ||
+            (expr->value.tag == VALUE_BYTES &&
+             (expr->type->kind != TYPE_TEXT ||
+              text_find(expr->value.bytes, TEXT("\0")) == TEXT_NOT_FOUND)));
+}
+
 static void emit_constant(Emitter *emitter, const Type *type, Value value) {
     if (value.tag == VALUE_NULL) {
         emit(emitter, "NULL");
@@ -98,43 +104,20 @@ static void emit_constant(Emitter *emitter, const Type *type, Value value) {
 
 // ---- Calls
 
-// `a.b[1]` is one call with two steps, which spares copying `a.b`.
-static void gather_steps(Arena *arena, const Expr *get, Expr *type, Exprs *arguments) {
-    Expr *operand = get->arguments.items[0];
-    if (expr_is_call(operand, "get") && type_is_json(operand->type))
-        gather_steps(arena, operand, type, arguments);
-    else if (!vector_push(arena, arguments, operand) || !vector_push(arena, arguments, type))
-        return;
-    for (size_t i = 2; i < get->arguments.count; i++)
-        if (!vector_push(arena, arguments, get->arguments.items[i]))
-            return;
-}
-
 static void emit_call(Emitter *emitter, const Expr *call, int stack) {
-    Arena *arena = emitter->plan.arena;
-    Exprs all = call->arguments, passed = {0};
-    if (expr_is_call(call, "get")) {
-        all = (Exprs){0};
-        gather_steps(arena, call, call->arguments.items[1], &all);
-    }
-    Resolution resolution = {call->function, arena_array(arena, Argument, all.count + 1),
-                             all.count};
-    for (size_t i = 0; resolution.arguments && i < all.count; i++) {
-        Expr *argument = all.items[i];
-        resolution.arguments[i] = (Argument){argument->type, .is_pinned = argument->is_pinned,
-                                             .literal = argument->value};
-        if (!argument->is_pinned && !vector_push(arena, &passed, argument))
-            return;
-    }
-    if (!resolution.arguments || arena->failed)
+    const Source *source;
+    const Extraction *column = expr_as_column(call, emitter->plan.arena, &source);
+    if (column) {
+        buffer_format(emitter->out, "t%zu.", source->number);
+        buffer_append_quoted(emitter->out, column->name, '"');
         return;
-    // A site is compared at each call, and `get` has no use for the type of what it looks into.
-    if (expr_is_call(call, "get") && type_is_json(resolution.arguments[0].type))
-        resolution.arguments[0].type = &type_variant;
-
+    }
+    Exprs passed;
+    Text site = expr_site(call, emitter->plan.arena, &passed);
+    if (!site.size)
+        return;
     buffer_format(emitter->out, "%s(", site_entry_point(call->function));
-    site_append(&emitter->scratch, &resolution);
-    emit_scratch(emitter);
+    buffer_append_quoted(emitter->out, site, '\'');
     bool is_packed = passed.count > pack_form.limit;
     for (size_t i = 0; i < passed.count; i += pack_form.limit) {
         emit(emitter, ", ");
@@ -241,15 +224,8 @@ static void emit_column(Emitter *emitter, const Source *source, size_t column) {
         buffer_append_quoted(emitter->out, source->table.schema.fields[column].name, '"');
 }
 
-static bool is_idle_cast(const Expr *expr) {
-    return (expr_is_call(expr, "cast") || expr_is_call(expr, "try_cast")) &&
-           expr->function->dialect == DIALECT_TURBO &&
-           cast_is_identity(expr->arguments.items[0]->type, expr->type);
-}
-
 static void emit_at(Emitter *emitter, const Expr *expr, int stack) {
-    while (is_idle_cast(expr))
-        expr = expr->arguments.items[0];
+    expr = expr_without_idle_casts(expr);
     if (emitter->out->size > EMIT_MAX_SIZE)
         return;
     if (stack > STACK_BUDGET && expr->arguments.count && expr->kind != EXPR_SUBQUERY) {
@@ -296,4 +272,17 @@ void emit_expression(Emitter *emitter, const Expr *expr) {
 
 void emit_conjunction(Emitter *emitter, Exprs conditions) {
     emit_chain(emitter, &and_form, conditions, CASE_COST);
+}
+
+bool emit_is_table_test(Emitter *emitter, const Expr *term) {
+    static const char *const signs[] = {"=", "<>", "<", "<=", ">", ">="};
+    bool compares = false;
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        compares |= expr_is_operator(term, signs[i]);
+    if (!compares || !is_literal(expr_without_idle_casts(term->arguments.items[1])))
+        return false;
+    const Expr *left = expr_without_idle_casts(term->arguments.items[0]);
+    const Source *source;
+    return left->kind == EXPR_COLUMN ? left->source->table.extractions != NULL
+                                     : expr_as_column(left, emitter->plan.arena, &source) != NULL;
 }

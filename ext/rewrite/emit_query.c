@@ -11,6 +11,8 @@
 
 #include <inttypes.h>
 
+enum { MAX_TABLE_TESTS = 8 };
+
 static void emit_expressions(Emitter *emitter, const char *clause, Exprs exprs) {
     for (size_t i = 0; i < exprs.count; i++) {
         emit(emitter, i ? ", " : clause);
@@ -67,6 +69,22 @@ static void emit_guarded(Emitter *emitter, Exprs terms) {
     emit(emitter, terms.count > 1 ? " THEN 1 END" : "");
 }
 
+// Emits the first terms if a batch table can test them, which it does before it shows a row, and
+// gives the rest. A term that reads no column is tested before any row, so none comes next.
+static Exprs emit_table_tests(Emitter *emitter, Exprs terms) {
+    size_t count = 0;
+    while (count < terms.count && count < MAX_TABLE_TESTS &&
+           emit_is_table_test(emitter, terms.items[count]))
+        count++;
+    if (count && count < terms.count && !expr_contains(terms.items[count], EXPR_COLUMN))
+        count--;
+    for (size_t i = 0; i < count; i++) {
+        emit_expression(emitter, terms.items[i]);
+        emit(emitter, i + 1 < terms.count ? " AND " : "");
+    }
+    return (Exprs){terms.items + count, terms.count - count};
+}
+
 // A join's planner must see the terms. Those that need no element are tested before unnesting.
 static void emit_where(Emitter *emitter, Exprs terms, bool is_join) {
     emit(emitter, " WHERE ");
@@ -74,6 +92,7 @@ static void emit_where(Emitter *emitter, Exprs terms, bool is_join) {
         emit_conjunction(emitter, terms);
         return;
     }
+    terms = emit_table_tests(emitter, terms);
     size_t early = 0;
     while (early < terms.count && !reads_elements(terms.items[early]))
         early++;
@@ -94,7 +113,10 @@ static void emit_columns(Emitter *emitter, const Step *step) {
         emit_expression(emitter, query->columns.items[i].value);
         is_first = false;
     }
-    if (is_first) // only the number of rows matters
+    if (step->gives_rowid)
+        buffer_format(emitter->out, "%st%zu.rowid", is_first ? "" : ", ",
+                      query->sources.items[0]->number);
+    else if (is_first) // only the number of rows matters
         emit(emitter, query->is_grouped ? "count(*)" : "NULL");
 }
 
@@ -139,7 +161,9 @@ static void emit_cte(Emitter *emitter, const Step *step) {
             buffer_format(emitter->out, "%sc%zu", is_first ? "(" : ", ", i);
         is_first &= !step->uses[i];
     }
-    emit(emitter, is_first ? " AS (" : ") AS (");
+    if (step->gives_rowid)
+        emit(emitter, is_first ? "(rowid" : ", rowid");
+    emit(emitter, is_first && !step->gives_rowid ? " AS (" : ") AS (");
     emit_body(emitter, step, true);
     emit(emitter, ")");
 }
@@ -170,10 +194,10 @@ static void emit_statement(Emitter *emitter, Buffer *out) {
     buffer_free(&root);
 }
 
-bool rewrite_emit(const Query *query, Buffer *out, Error *error) {
+static bool emit_query(const Query *query, bool gives_rowid, Buffer *out, Error *error) {
     Arena arena = {0};
     Emitter emitter = {.plan = {.arena = &arena, .error = error}};
-    bool is_planned = plan_make(&emitter.plan, query);
+    bool is_planned = plan_make(&emitter.plan, query, gives_rowid);
     if (is_planned)
         emit_statement(&emitter, out);
     out->failed |= arena.failed;
@@ -184,4 +208,17 @@ bool rewrite_emit(const Query *query, Buffer *out, Error *error) {
            (out->size <= EMIT_MAX_SIZE ||
             error_set(error, "the query is too large: rewritten, it exceeds %d MiB",
                       EMIT_MAX_SIZE >> 20));
+}
+
+bool rewrite_emit(const Query *query, Buffer *out, Error *error) {
+    return emit_query(query, false, out, error);
+}
+
+bool rewrite_compile(const Query *query, Statement *statement, Arena *arena, Error *error) {
+    if (!(query = emit_lift_results(query, statement, arena)))
+        return error_set_memory(error);
+    Buffer sql = {0};
+    bool ok = emit_query(query, statement->table, &sql, error);
+    statement->sql = buffer_move(&sql, arena);
+    return ok && (statement->sql.data || error_set_memory(error));
 }

@@ -1,4 +1,4 @@
-// What emit_query.c and emit_expression.c share. Running out of memory is sticky, in the buffer or
+// What the emit_*.c share. Running out of memory is sticky, in the buffer or
 // the arena, so nothing here checks for it.
 #pragma once
 
@@ -24,3 +24,24 @@ static inline void emit(Emitter *emitter, const char *sql) {
 
 // Appends what is in `scratch` as a string literal, and empties it.
 void emit_scratch(Emitter *emitter);
+
+// Whether a batch table can test `term` itself: it compares one of its columns with a literal.
+bool emit_is_table_test(Emitter *emitter, const Expr *term);
+
+// ---- emit_site.c
+
+// The text of a call's site, and the arguments that are passed with it.
+Text expr_site(const Expr *call, Arena *arena, Exprs *passed);
+
+// The same if `expr` is an Extraction, and sets what it looks into; else empty.
+Text expr_extraction_site(const Expr *expr, Arena *arena, const Expr **whole);
+
+// The column that a table offers for `expr`, with the table's source; else NULL.
+const Extraction *expr_as_column(const Expr *expr, Arena *arena, const Source **source);
+
+const Expr *expr_without_idle_casts(const Expr *expr);
+
+// ---- emit_result.c
+
+// Fills all but the statement's `sql`, and gives the query to emit. NULL when memory has run out.
+const Query *emit_lift_results(const Query *query, Statement *statement, Arena *arena);

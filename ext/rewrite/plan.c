@@ -152,11 +152,13 @@ static void mark_step(const Plan *plan, const Step *step) {
     mark_exprs(plan, query->order);
 }
 
-bool plan_make(Plan *plan, const Query *root) {
+bool plan_make(Plan *plan, const Query *root, bool gives_rowid) {
     Step *last = list_step(plan, root, 0);
     if (!last)
         return false;
     memset(last->uses, true, root->columns.count);
+    for (const Query *query = root; gives_rowid && query; query = query->sources.items[0]->query)
+        plan_step(plan, query)->gives_rowid = true;
     for (size_t i = plan->steps.count; i-- > 0;) {
         Step *step = plan->steps.items[i];
         if (step != last && !step->is_cte && !step->is_arm)

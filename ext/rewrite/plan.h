@@ -17,6 +17,7 @@ typedef struct {
     size_t weight, height;
     size_t reader_count;
     bool is_cte, is_arm; // neither if it is the root, or if nothing uses it
+    bool gives_rowid;    // that of its first source, after its columns
     Exprs terms;         // of its WHERE, after plan_move_filters
     bool *uses;          // by column; arms share their set's
 } Step;
@@ -29,7 +30,8 @@ typedef struct {
 } Plan;
 
 // `plan` has its arena and error, and needs plan_free whether or not this succeeds.
-bool plan_make(Plan *plan, const Query *root);
+// With `gives_rowid`, so do all steps from the root to a table.
+bool plan_make(Plan *plan, const Query *root, bool gives_rowid);
 Step *plan_step(const Plan *plan, const Query *query);
 void plan_free(Plan *plan);
 

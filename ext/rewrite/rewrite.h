@@ -9,7 +9,7 @@
 #pragma once
 
 #include "ext/base/suggest.h"
-#include "ext/functions/function.h"
+#include "ext/functions/extractor.h"
 
 enum { REWRITE_MAX_SIZE = 16 << 20 };
 
@@ -31,6 +31,7 @@ typedef struct {
     bool is_numbered;  // its columns are c0, c1, …
     bool is_stored;    // it holds values as types/stored.h has them, rather than as carried
     const Query *view; // in place of all of the above
+    Extractions *extractions; // of a batch table (vtab/batch.h) that offers them
 } Relation;
 
 typedef struct {
@@ -78,3 +79,22 @@ bool rewrite_names_op(const Query *query);
 
 // Appends the statement. Its columns are those of rewrite_schema, as types/carrier.h has them.
 bool rewrite_emit(const Query *query, Buffer *out, Error *error);
+
+// Where a column of a Statement's result is found.
+typedef struct {
+    enum { ORIGIN_COMPUTED, ORIGIN_TABLE, ORIGIN_CONSTANT } kind;
+    size_t column; // of `computed`, or of the table
+    Text site;     // if it is not empty, the part of that column that this extracts
+    Value constant;
+} Origin;
+
+// A query whose SQL gives only what has to be computed. pipeline/cursor.h fills in the rest.
+typedef struct {
+    Text sql;
+    Schema schema;
+    const Origin *origins;    // for each column of `schema`
+    Schema computed;          // the columns that the SQL gives,
+    const Extractions *table; // and then, if this is set, the rowid in the table that has these
+} Statement;
+
+bool rewrite_compile(const Query *query, Statement *statement, Arena *arena, Error *error);

@@ -11,7 +11,7 @@
 // plan's arena, and an error has an offset into the statement that was being added.
 #pragma once
 
-#include "ext/functions/site.h"
+#include "ext/rewrite/rewrite.h"
 
 typedef struct Step Step;
 typedef struct StreamTable StreamTable;
@@ -21,12 +21,6 @@ typedef VECTOR(const Step *) Steps;
 
 // The most windows that a row may be copied into, and that an aggregate may span.
 enum { STREAM_MAX_OVERLAP = 100000, STREAM_MAX_KEYS = 64, STREAM_MAX_GROUPING_SETS = 1024 };
-
-// A SQLite statement. The tables that it reads have the columns c0, c1, …
-typedef struct {
-    Text sql;
-    Schema schema;
-} Statement;
 
 typedef struct {
     Statement statement;
@@ -84,6 +78,7 @@ struct Step {
     size_t index;
     Text table; // what feeds call its rows
     Schema schema;
+    Extractions extractions; // that they ask of it
     VECTOR(Feed) feeds;
     size_t offset;
     const char *needs_end; // if it gives nothing until its input ends, what it is, in words

@@ -363,13 +363,10 @@ bool table_emit(Planner *planner, const StreamTable *table, Statement *statement
         table = table_of_query(planner, select_all(planner, table));
     if (!table)
         return false;
-    Buffer sql = {0};
-    if (!rewrite_emit(table->relation.view, &sql, maker->error) ||
-        !buffer_check(&sql, maker->error))
+    if (!rewrite_compile(table->relation.view, statement, maker->arena, maker->error))
         stop(planner);
-    *statement = (Statement){arena_copy(maker->arena, buffer_text(&sql)), table->relation.schema};
-    buffer_free(&sql);
-    return !maker->failed && statement->sql.data;
+    statement->schema = table->relation.schema;
+    return !maker->failed;
 }
 
 // ---- Steps
@@ -399,7 +396,9 @@ StreamTable *table_of_step(Planner *planner, Step *step, Schema schema) {
     step->schema = schema;
     step->table = arena_format(plan->arena, "%s_step_%zu", plan->prefix, step->index);
     planner_push(planner, &plan->steps, step);
-    StreamTable *table = table_new(planner, (Relation){schema, step->table, .is_numbered = true});
+    step->extractions.arena = plan->arena;
+    StreamTable *table = table_new(planner, (Relation){schema, step->table, .is_numbered = true,
+                                                       .extractions = &step->extractions});
     if (table)
         planner_push(planner, &table->reads, step);
     return planner->maker.failed ? NULL : table;

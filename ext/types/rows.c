@@ -24,17 +24,15 @@ void row_buffer_reset(RowBuffer *buffer, size_t width) {
 }
 
 bool row_buffer_add(RowBuffer *buffer, const Value *row, Error *error) {
-    Value *copy = (void *)buffer_reserve(&buffer->values, buffer->width * sizeof *row);
+    Value *copy = row_buffer_reserve(buffer);
     if (!copy)
         return error_set_memory(error);
     for (size_t i = 0; i < buffer->width; i++) {
-        copy[i] = row[i];
-        if (row[i].tag == VALUE_BYTES &&
-            !(copy[i].bytes.data = arena_copy(&buffer->bytes, row[i].bytes).data))
+        value_copy(&copy[i], &row[i]);
+        if (!value_keep(&copy[i], &buffer->bytes))
             return error_set_memory(error);
     }
-    buffer->values.size += buffer->width * sizeof *row;
-    buffer->rows.count++;
+    row_buffer_accept(buffer);
     return true;
 }
 

@@ -31,7 +31,7 @@ static inline bool rows_cell(Rows *rows, size_t row, size_t column, Value *value
 #define rows_blame(...) (rows_format_blame(__VA_ARGS__), error_failure())
 void rows_format_blame(Rows *rows, size_t row, Error *error);
 
-// Rows that own their values. Zeroed, it is ready for row_buffer_reset.
+// Rows that hold their values. Zeroed, it is ready for row_buffer_reset.
 typedef struct {
     Rows rows;
     size_t width;
@@ -44,6 +44,17 @@ void row_buffer_reset(RowBuffer *buffer, size_t width);
 
 // Adds a row, copying its bytes.
 bool row_buffer_add(RowBuffer *buffer, const Value *row, Error *error);
+
+// Room for a row whose bytes are in `bytes`, or outlast the buffer's rows; NULL when memory has run
+// out. Fill it, and then accept it.
+static inline Value *row_buffer_reserve(RowBuffer *buffer) {
+    return (void *)buffer_reserve(&buffer->values, buffer->width * sizeof(Value));
+}
+
+static inline void row_buffer_accept(RowBuffer *buffer) {
+    buffer->values.size += buffer->width * sizeof(Value);
+    buffer->rows.count++;
+}
 
 // Keeps only the first `count` rows.
 void row_buffer_truncate(RowBuffer *buffer, size_t count);

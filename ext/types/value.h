@@ -49,6 +49,15 @@ static inline bool value_is_null(Value value) {
     return value.tag == VALUE_NULL;
 }
 
+// For what runs for every cell. A value that has just been written member by member must be read
+// so too: copying it whole would stall the processor.
+static inline void value_copy(Value *to, const Value *from) {
+    to->tag = from->tag;
+    to->integer = from->integer;
+    if (from->tag == VALUE_BYTES)
+        to->bytes.size = from->bytes.size;
+}
+
 // Moves the value's bytes, if it has any, into `arena`; false when memory has run out.
 static inline bool value_keep(Value *value, Arena *arena) {
     if (value->tag != VALUE_BYTES)

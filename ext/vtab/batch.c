@@ -6,113 +6,217 @@
 
 #include <stdlib.h>
 
+enum { MAX_TESTS = 16 }; // SQLite would repeat any more
+
 typedef struct {
     sqlite3_vtab base;
     BatchTable *batch;
+    const Extraction *extractions;
+    size_t extraction_count;
+    Extractor extractors[];
 } Table;
+
+enum { LESS = 1, EQUAL = 2, GREATER = 4 };
+
+// `WHERE column >= literal`
+typedef struct {
+    size_t column;
+    unsigned passing; // how the cell may compare with the literal
+    Value literal;
+} Test;
 
 typedef struct {
     sqlite3_vtab_cursor base;
-    BatchTable *batch;
+    Table *table;
     size_t row;
-
-    // `WHERE column = 'wanted'`, or else SIZE_MAX. SQLite still tests the rows that it is shown.
-    size_t column;
-    Buffer wanted;
+    Test tests[MAX_TESTS];
+    size_t test_count;
+    Arena literals;
 } Cursor;
 
-static int batch_connect(sqlite3 *db, void *batch, int argc, const char *const *argv,
+// ---- The table
+
+static int batch_disconnect(sqlite3_vtab *vtab) {
+    Table *table = (Table *)vtab;
+    for (size_t i = 0; i < table->extraction_count; i++)
+        extractor_close(&table->extractors[i]);
+    free(table);
+    return SQLITE_OK;
+}
+
+static bool set_up(sqlite3 *db, Table *table, Error *error) {
+    Buffer more = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < table->extraction_count; i++) {
+        buffer_append_string(&more, ", ");
+        buffer_append_quoted(&more, table->extractions[i].name, '"');
+        ok = extractor_open(&table->extractors[i], table->batch->session,
+                            table->extractions[i].site, error);
+    }
+    ok = ok && buffer_check(&more, error) &&
+         table_declare_numbered(db, table->batch->schema.count, buffer_text(&more), error);
+    buffer_free(&more);
+    return ok;
+}
+
+static int batch_connect(sqlite3 *db, void *data, int argc, const char *const *argv,
                          sqlite3_vtab **vtab, char **message) {
     (void)argc, (void)argv;
-    Error error;
-    if (!table_declare_numbered(db, ((BatchTable *)batch)->schema.count, &error))
-        return table_fail(message, &error);
-    Table *table = calloc(1, sizeof *table);
+    BatchTable *batch = data;
+    size_t count = batch->extractions ? batch->extractions->list.count : 0;
+    Table *table = calloc(1, sizeof *table + count * sizeof(Extractor));
     if (!table)
         return SQLITE_NOMEM;
     table->batch = batch;
+    table->extractions = count ? batch->extractions->list.items : NULL;
+    table->extraction_count = count;
+    Error error;
+    if (!set_up(db, table, &error)) {
+        batch_disconnect(&table->base);
+        return table_fail(message, &error);
+    }
     *vtab = &table->base;
     return SQLITE_OK;
 }
 
-static int batch_disconnect(sqlite3_vtab *vtab) {
-    free(vtab);
-    return SQLITE_OK;
+// NULL for the rowid, and for the column that a table without any is declared with.
+static inline const Type *type_of(const Table *table, size_t column) {
+    Schema schema = table->batch->schema;
+    return column < schema.count ? schema.fields[column].type
+           : column - schema.count < table->extraction_count
+               ? table->extractions[column - schema.count].type
+               : NULL;
 }
 
-// Only a literal will do: for IN, SQLite would scan once for each item, out of the rows' order.
-static bool is_text_equality(const BatchTable *batch, sqlite3_index_info *info, int index) {
+// Sets `*lifetime` if the value lasts only until the column is read again.
+static inline bool read_cell(Table *table, size_t row, size_t column, Value *value,
+                             sqlite3_destructor_type *lifetime) {
+    BatchTable *batch = table->batch;
+    if (column < batch->schema.count)
+        return batch_table_cell(batch, row, column, value);
+    column -= batch->schema.count;
+    Value whole;
+    if (!batch_table_cell(batch, row, table->extractions[column].column, &whole))
+        return false;
+    if (!extractor_run(&table->extractors[column], &whole, value, &batch->cell_error)) {
+        rows_format_blame(batch->rows, row, &batch->cell_error);
+        return !(batch->cell_failed = true);
+    }
+    if (!extractor_is_inside(value, &whole))
+        *lifetime = SQLITE_TRANSIENT;
+    return true;
+}
+
+// ---- Choosing the tests
+
+// 0 if the constraint is left to SQLite. Only a literal will do: for IN, SQLite would scan once for
+// each item, out of the rows' order.
+static unsigned passing_of(const Table *table, sqlite3_index_info *info, int index) {
+    static const unsigned char passing[] = {
+        [SQLITE_INDEX_CONSTRAINT_EQ] = EQUAL,   [SQLITE_INDEX_CONSTRAINT_NE] = LESS | GREATER,
+        [SQLITE_INDEX_CONSTRAINT_LT] = LESS,    [SQLITE_INDEX_CONSTRAINT_LE] = LESS | EQUAL,
+        [SQLITE_INDEX_CONSTRAINT_GT] = GREATER, [SQLITE_INDEX_CONSTRAINT_GE] = GREATER | EQUAL,
+    };
     const struct sqlite3_index_constraint *constraint = &info->aConstraint[index];
+    if (!constraint->usable || constraint->op >= COUNT_OF(passing) || !passing[constraint->op])
+        return 0;
+    const Type *type = type_of(table, (size_t)constraint->iColumn);
     sqlite3_value *literal;
-    return constraint->usable && constraint->op == SQLITE_INDEX_CONSTRAINT_EQ &&
-           (size_t)constraint->iColumn < batch->schema.count &&
-           batch->schema.fields[constraint->iColumn].type->kind == TYPE_TEXT &&
-           sqlite3_stricmp(sqlite3_vtab_collation(info, index), "BINARY") == 0 &&
-           sqlite3_vtab_rhs_value(info, index, &literal) == SQLITE_OK &&
-           sqlite3_value_type(literal) == SQLITE_TEXT;
+    Value value;
+    bool fits = type && type->kind != TYPE_DOUBLE &&
+                sqlite3_stricmp(sqlite3_vtab_collation(info, index), "BINARY") == 0 &&
+                sqlite3_vtab_rhs_value(info, index, &literal) == SQLITE_OK &&
+                carrier_read(literal, type, &value) && !value_is_null(value);
+    return fits ? passing[constraint->op] : 0;
 }
 
-// The cost is the same either way, so that no plan is chosen for the sake of the test.
+// The plan has two numbers for each test: its column, and what passes. The cost is the same with or
+// without tests, so that no plan is chosen for their sake.
 static int batch_best_index(sqlite3_vtab *vtab, sqlite3_index_info *info) {
-    for (int i = 0; i < info->nConstraint; i++) {
-        if (is_text_equality(((Table *)vtab)->batch, info, i)) {
-            info->aConstraintUsage[i].argvIndex = 1;
-            info->idxNum = info->aConstraint[i].iColumn;
-            break;
+    sqlite3_str *plan = sqlite3_str_new(NULL);
+    for (int i = 0, count = 0; i < info->nConstraint && count < MAX_TESTS; i++) {
+        unsigned passing = passing_of((Table *)vtab, info, i);
+        if (passing) {
+            sqlite3_str_appendf(plan, "%d %u ", info->aConstraint[i].iColumn, passing);
+            info->aConstraintUsage[i].argvIndex = ++count;
+            info->aConstraintUsage[i].omit = true;
         }
     }
+    int status = sqlite3_str_errcode(plan);
+    info->idxStr = sqlite3_str_finish(plan);
+    info->needToFreeIdxStr = true;
     info->estimatedRows = 1000;
     info->estimatedCost = 1000;
-    return SQLITE_OK;
+    return status;
 }
+
+// ---- Scanning
 
 static int batch_open(sqlite3_vtab *vtab, sqlite3_vtab_cursor **opened) {
     Cursor *cursor = calloc(1, sizeof *cursor);
     if (!cursor)
         return SQLITE_NOMEM;
-    cursor->batch = ((Table *)vtab)->batch;
+    cursor->table = (Table *)vtab;
     *opened = &cursor->base;
     return SQLITE_OK;
 }
 
 static int batch_close(sqlite3_vtab_cursor *cursor) {
-    buffer_free(&((Cursor *)cursor)->wanted);
+    arena_free(&((Cursor *)cursor)->literals);
     free(cursor);
     return SQLITE_OK;
 }
 
-// A cell that cannot be read is shown, and fails when SQLite asks for it.
-static size_t next_wanted(Cursor *cursor, size_t row) {
-    BatchTable *batch = cursor->batch;
-    Value value;
-    Error ignored;
-    while (row < batch->end && rows_cell(batch->rows, row, cursor->column, &value, &ignored) &&
-           (value_is_null(value) || !text_equal(value.bytes, buffer_text(&cursor->wanted))))
-        row++;
-    return row;
+static inline bool passes(const Test *test, const Value *cell) {
+    const Value *literal = &test->literal;
+    if (cell->tag != literal->tag)
+        return false;
+    int order = cell->tag == VALUE_INTEGER
+                    ? (cell->integer > literal->integer) - (cell->integer < literal->integer)
+                : test->passing == EQUAL ? !text_equal(cell->bytes, literal->bytes)
+                                         : text_compare(cell->bytes, literal->bytes);
+    return test->passing & (order < 0 ? LESS : order ? GREATER : EQUAL);
+}
+
+// A cell that cannot be read counts only if no other test, which may be its guard, drops the row.
+static inline bool is_dropped(Cursor *cursor, size_t row) {
+    for (const Test *test = cursor->tests; test < cursor->tests + cursor->test_count; test++) {
+        Value cell;
+        sqlite3_destructor_type ignored;
+        if (read_cell(cursor->table, row, test->column, &cell, &ignored) && !passes(test, &cell)) {
+            cursor->table->batch->cell_failed = false;
+            return true;
+        }
+    }
+    return false;
 }
 
 static int move_to(Cursor *cursor, size_t row) {
-    if (cursor->column != SIZE_MAX)
-        row = next_wanted(cursor, row);
-    cursor->row = cursor->batch->current = row < cursor->batch->end ? row : BATCH_NO_ROW;
-    return SQLITE_OK;
+    BatchTable *batch = cursor->table->batch;
+    while (row < batch->end && is_dropped(cursor, row))
+        row++;
+    cursor->row = batch->current = row < batch->end ? row : BATCH_NO_ROW;
+    return batch->cell_failed ? table_fail(&cursor->table->base.zErrMsg, &batch->cell_error)
+                              : SQLITE_OK;
 }
 
-static int batch_filter(sqlite3_vtab_cursor *base, int plan, const char *plan_text, int argc,
+static int batch_filter(sqlite3_vtab_cursor *base, int number, const char *plan, int argc,
                         sqlite3_value **argv) {
-    (void)plan_text;
+    (void)number;
     Cursor *cursor = (Cursor *)base;
-    Value wanted = value_null();
-    if (argc && carrier_read(argv[0], &type_text, &wanted) && !value_is_null(wanted)) {
-        buffer_clear(&cursor->wanted);
-        buffer_append(&cursor->wanted, wanted.bytes);
+    arena_reset(&cursor->literals);
+    cursor->test_count = (size_t)argc;
+    char *rest = (char *)plan;
+    for (int i = 0; i < argc; i++) {
+        Test *test = &cursor->tests[i];
+        test->column = strtoul(rest, &rest, 10);
+        test->passing = (unsigned)strtoul(rest, &rest, 10);
+        carrier_read_any(argv[i], &test->literal);
+        if (!value_keep(&test->literal, &cursor->literals))
+            return SQLITE_NOMEM;
     }
-    cursor->column = wanted.tag == VALUE_BYTES ? (size_t)plan : SIZE_MAX;
-    if (cursor->wanted.failed)
-        return SQLITE_NOMEM;
-    cursor->batch->cell_failed = false;
-    return move_to(cursor, cursor->batch->first);
+    cursor->table->batch->cell_failed = false;
+    return move_to(cursor, cursor->table->batch->first);
 }
 
 static int batch_next(sqlite3_vtab_cursor *base) {
@@ -126,16 +230,17 @@ static int batch_eof(sqlite3_vtab_cursor *base) {
 
 static int batch_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
     Cursor *cursor = (Cursor *)base;
-    BatchTable *batch = cursor->batch;
+    const Type *type = type_of(cursor->table, (size_t)column);
     Value value;
-    if ((size_t)column >= batch->schema.count) // SQLite has no table without columns
+    sqlite3_destructor_type lifetime = SQLITE_STATIC;
+    if (!type)
         return SQLITE_OK;
-    if (!rows_cell(batch->rows, cursor->row, (size_t)column, &value, &batch->cell_error)) {
-        batch->cell_failed = true;
-        carrier_return_error(context, &batch->cell_error);
-        return batch->cell_error.kind == ERROR_MEMORY ? SQLITE_NOMEM : SQLITE_ERROR;
+    if (!read_cell(cursor->table, cursor->row, (size_t)column, &value, &lifetime)) {
+        const Error *error = &cursor->table->batch->cell_error;
+        carrier_return_error(context, error);
+        return error->kind == ERROR_MEMORY ? SQLITE_NOMEM : SQLITE_ERROR;
     }
-    carrier_return_at(context, batch->schema.fields[column].type, &value, SQLITE_STATIC);
+    carrier_return_at(context, type, &value, lifetime);
     return SQLITE_OK;
 }
 

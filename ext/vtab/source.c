@@ -157,7 +157,7 @@ static int open_table(sqlite3 *db, Source *ready, int argc, const char *const *a
         return SQLITE_NOMEM;
     *table = (Table){.source = ready, .db = db};
     Error error;
-    if (!(ready ? table_declare_numbered(db, ready->schema.count, &error)
+    if (!(ready ? table_declare_numbered(db, ready->schema.count, TEXT(""), &error)
                 : read_table(table, argc, argv, &error) && find_columns(table, &error))) {
         source_disconnect(&table->base);
         return table_fail(message, &error);

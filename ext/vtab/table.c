@@ -130,11 +130,12 @@ bool table_declare_stored(sqlite3 *db, Schema schema, Error *error) {
     return declare(db, &sql, error);
 }
 
-bool table_declare_numbered(sqlite3 *db, size_t count, Error *error) {
+bool table_declare_numbered(sqlite3 *db, size_t count, Text more, Error *error) {
     Buffer sql = {0};
     buffer_append_string(&sql, "CREATE TABLE x(c0");
     for (size_t i = 1; i < count; i++)
         buffer_format(&sql, ", c%zu", i);
+    buffer_append(&sql, more);
     return declare(db, &sql, error);
 }
 

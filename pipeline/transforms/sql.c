@@ -46,7 +46,7 @@ static bool sql_explain(Node *node, Buffer *out, Error *error) {
     if (node->is_inlined)
         buffer_format(out, "runs as part of %s\n", node->readers.items[0]->name);
     else
-        buffer_format(out, "%s\n", query->sqlite_text.data);
+        cursor_explain(&query->statement, out);
     return buffer_check(out, error);
 }
 

@@ -10,10 +10,8 @@
 // task's `local`, where its readers find it beside its rows.
 #pragma once
 
-#include "ext/functions/session.h"
 #include "ext/stream/stream.h"
-#include "ext/vtab/batch.h"
-#include "pipeline/node.h"
+#include "pipeline/cursor.h"
 #include "pipeline/transforms/operation/event.h"
 
 #define WATERMARK_NONE INT64_MIN
@@ -56,18 +54,6 @@ typedef struct {
 } Outlet;
 
 // ---- feed.c
-
-// A statement on one worker's connection. Zeroed, it is ready.
-typedef struct {
-    sqlite3_stmt *prepared;
-    Value *row;
-    struct Results results; // of a feed
-} Cursor;
-
-// Sets `*row` to the statement's next row, or to NULL after the last, when it starts anew.
-bool cursor_next(Task *task, Cursor *cursor, const Statement *statement, const Value **row,
-                 Error *error);
-void cursor_free(Cursor *cursor);
 
 // The place of the task's input `index` on this worker.
 Outlet *part_outlet(Task *task, size_t index);

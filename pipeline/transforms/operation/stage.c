@@ -138,8 +138,10 @@ static bool prepare_local(Task *task, Error *error) {
     local->outlet.watermark = WATERMARK_NONE;
     if (!(local->intakes = calloc(step->feeds.count + 1, sizeof *local->intakes)))
         return error_set_memory(error);
-    for (size_t i = 0; i < step->feeds.count; i++)
+    for (size_t i = 0; i < step->feeds.count; i++) {
         local->intakes[i].feed = &step->feeds.items[i];
+        local->intakes[i].cursor.kept = &local->intakes[i].rows;
+    }
     return true;
 }
 
@@ -147,30 +149,25 @@ static void add_move(Local *local, Move move) {
     buffer_append(&local->moves, (Text){(const char *)&move, sizeof move});
 }
 
-static bool take_row(void *context, const Value *row, Error *error) {
-    Intake *intake = context;
-    if (intake->feed->time_column != STREAM_NO_COLUMN) {
-        Value time = row[intake->feed->time_column];
-        if (value_is_null(time) || time.integer < -MAX_EVENT_TIME ||
-            time.integer > MAX_EVENT_TIME) {
-            error_format(error, "the event time is %s",
-                         value_is_null(time) ? "NULL" : "out of range");
-            return error_hint(error,
-                              "drop such rows in a view, with WHERE eventtimestamp IS NOT NULL");
-        }
-    }
-    return row_buffer_add(&intake->rows, row, error);
+static bool check_time(void *context, const Value *row, Error *error) {
+    size_t column = ((const Intake *)context)->feed->time_column;
+    if (column == STREAM_NO_COLUMN ||
+        (!value_is_null(row[column]) && row[column].integer >= -MAX_EVENT_TIME &&
+         row[column].integer <= MAX_EVENT_TIME))
+        return true;
+    error_format(error, "the event time is %s",
+                 value_is_null(row[column]) ? "NULL" : "out of range");
+    return error_hint(error, "drop such rows in a view, with WHERE eventtimestamp IS NOT NULL");
 }
 
 // A stretch that fails is halved until the rows at fault are found, if they may be set aside.
 static bool run_feed(Task *task, Intake *intake, Stretch stretch, Error *error) {
     size_t count = intake->rows.rows.count;
-    if (feed_run(task, intake->feed, &intake->cursor, stretch, take_row, intake, error))
+    if (feed_run(task, intake->feed, &intake->cursor, stretch, check_time, intake, error))
         return true;
     if (!task->node->dead_letter || error->kind != ERROR_INVALID)
         return false;
-    intake->rows.rows.count = count;
-    intake->rows.values.size = count * intake->rows.width * sizeof(Value);
+    row_buffer_truncate(&intake->rows, count);
     size_t middle = stretch.first + (stretch.end - stretch.first) / 2;
     if (middle == stretch.first)
         return node_reject_row(task, stretch.input, stretch.first, error, error);
@@ -378,8 +375,8 @@ bool stage_show(Stage *stage, Error *error) {
 bool stage_next(Stage *stage, const Statement *statement, const Value **row, Error *error) {
     const Step *step = stage->part.step;
     size_t index = statement == &step->result ? 0 : statement == &step->matches ? 1 : 2;
-    return cursor_next(stage->task, &((Local *)stage->task->local)->cursors[index], statement, row,
-                       error);
+    Cursor *cursor = &((Local *)stage->task->local)->cursors[index];
+    return cursor_open(cursor, statement, stage->task, error) && cursor_next(cursor, row, error);
 }
 
 bool stage_drain(Stage *stage, const Statement **running, Error *error) {

@@ -1,0 +1,127 @@
+#include "pipeline/cursor.h"
+
+#include "ext/types/carrier.h"
+#include "ext/types/value_json.h"
+#include "pipeline/connection.h"
+
+#include <stdlib.h>
+
+bool cursor_open(Cursor *cursor, const Statement *statement, const Task *task, Error *error) {
+    if (cursor->prepared)
+        return true;
+    cursor_free(cursor); // of an attempt that failed
+    size_t width = statement->schema.count;
+    *cursor = (Cursor){cursor->table,
+                       cursor->kept,
+                       statement,
+                       .session = task->session,
+                       .computed = calloc(statement->computed.count + 1, sizeof(Value)),
+                       .row = calloc(width + 1, sizeof(Value)),
+                       .extractors = calloc(width + 1, sizeof(Extractor))};
+    if (!cursor->computed || !cursor->row || !cursor->extractors)
+        return error_set_memory(error);
+    for (size_t i = 0; i < width; i++) {
+        Text site = statement->origins[i].site;
+        if (site.size && !extractor_open(&cursor->extractors[i], task->session, site, error))
+            return false;
+    }
+    return connection_prepare(task->db, statement->sql, &cursor->prepared, error);
+}
+
+static inline bool keep(const Cursor *cursor, Value *value, Error *error) {
+    return !cursor->kept || value_keep(value, &cursor->kept->bytes) || error_set_memory(error);
+}
+
+static inline bool read_column(Cursor *cursor, size_t column, Value *value, Error *error) {
+    const Origin *origin = &cursor->statement->origins[column];
+    if (origin->kind == ORIGIN_CONSTANT) {
+        *value = origin->constant;
+        return true;
+    }
+    Value cell, *whole = origin->site.size ? &cell : value;
+    if (origin->kind == ORIGIN_COMPUTED) {
+        value_copy(whole, &cursor->computed[origin->column]);
+    } else if (!batch_table_cell(cursor->table, cursor->table->current, origin->column, whole)) {
+        *error = cursor->table->cell_error;
+        return false;
+    }
+    return whole == value || (extractor_run(&cursor->extractors[column], whole, value, error) &&
+                              (extractor_is_inside(value, whole) || keep(cursor, value, error)));
+}
+
+static inline bool read_row(Cursor *cursor, Value *row, Error *error) {
+    const Statement *statement = cursor->statement;
+    size_t computed = statement->computed.count;
+    if (!carrier_read_row(cursor->prepared, statement->computed, cursor->computed, error))
+        return false;
+    for (size_t i = 0; i < computed; i++)
+        if (!keep(cursor, &cursor->computed[i], error))
+            return false;
+    if (statement->table)
+        cursor->table->current =
+            (size_t)sqlite3_value_int64(sqlite3_column_value(cursor->prepared, (int)computed));
+    for (size_t i = 0; i < statement->schema.count; i++)
+        if (!read_column(cursor, i, &row[i], error))
+            return false;
+    return true;
+}
+
+static inline bool take_row(Cursor *cursor, const Value **row, Error *error) {
+    Value *values = cursor->kept ? row_buffer_reserve(cursor->kept) : cursor->row;
+    if (!values)
+        return error_set_memory(error);
+    if (!read_row(cursor, values, error))
+        return false;
+    if (cursor->kept)
+        row_buffer_accept(cursor->kept);
+    *row = values;
+    return true;
+}
+
+bool cursor_next(Cursor *cursor, const Value **row, Error *error) {
+    cursor->session->results = &cursor->results;
+    int status = sqlite3_step(cursor->prepared);
+    cursor->session->results = NULL;
+    *row = NULL;
+    bool ok = status == SQLITE_ROW ? take_row(cursor, row, error)
+                                   : status == SQLITE_DONE ||
+                                         carrier_error(sqlite3_db_handle(cursor->prepared), error);
+    if (!*row)
+        cursor_reset(cursor);
+    return ok;
+}
+
+void cursor_reset(Cursor *cursor) {
+    sqlite3_reset(cursor->prepared);
+    arena_reset(&cursor->results.arena);
+    cursor->results.size = 0;
+}
+
+void cursor_free(Cursor *cursor) {
+    sqlite3_finalize(cursor->prepared);
+    for (size_t i = 0; cursor->extractors && i < cursor->statement->schema.count; i++)
+        extractor_close(&cursor->extractors[i]);
+    free(cursor->extractors);
+    free(cursor->computed);
+    free(cursor->row);
+    arena_free(&cursor->results.arena);
+}
+
+void cursor_explain(const Statement *statement, Buffer *out) {
+    buffer_format(out, "%s\n", statement->sql.data);
+    for (size_t i = 0; i < statement->schema.count; i++) {
+        const Origin *origin = &statement->origins[i];
+        const Field *column = &statement->schema.fields[i];
+        if (origin->kind == ORIGIN_COMPUTED && !origin->site.size)
+            continue;
+        buffer_format(out, "    %.*s is %.*s%s", TEXT_ARGS(column->name), TEXT_ARGS(origin->site),
+                      origin->site.size ? " of " : "");
+        if (origin->kind == ORIGIN_CONSTANT)
+            value_append_json(out, column->type, origin->constant, JSON_STYLE_PRINTED);
+        else if (origin->kind == ORIGIN_TABLE)
+            buffer_format(out, "c%zu at that rowid", origin->column);
+        else
+            buffer_format(out, "result column %zu", origin->column + 1);
+        buffer_append_byte(out, '\n');
+    }
+}
