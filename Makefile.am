@@ -153,6 +153,7 @@ libext_a_SOURCES = \
 	ext/functions/uuid.c \
 	ext/functions/variant.c \
 	ext/functions/window.c \
+	ext/net/complaint.c ext/net/complaint.h \
 	ext/net/http.c ext/net/http.h \
 	ext/rewrite/bind_call.c \
 	ext/rewrite/bind_cast.c \
@@ -276,13 +277,16 @@ librunner_a_SOURCES = \
 	pipeline/sinks/webhook.c \
 	pipeline/sources/dataset/catalog.c pipeline/sources/dataset/catalog.h \
 	pipeline/sources/dataset/chain.c pipeline/sources/dataset/chain.h \
-	pipeline/sources/dataset/dump.c \
+	pipeline/sources/dataset/dump.c pipeline/sources/dataset/dump.h \
 	pipeline/sources/dataset/dump_layout.c pipeline/sources/dataset/dump_layout.h \
+	pipeline/sources/dataset/dump_plan.c \
+	pipeline/sources/dataset/dump_replies.c pipeline/sources/dataset/dump_replies.h \
 	pipeline/sources/dataset/evm_block.c pipeline/sources/dataset/evm_block.h \
 	pipeline/sources/dataset/evm_chain.c \
 	pipeline/sources/dataset/evm_logs.c pipeline/sources/dataset/evm_logs.h \
 	pipeline/sources/dataset/evm_rows.c pipeline/sources/dataset/evm_rows.h \
 	pipeline/sources/dataset/follower.c \
+	pipeline/sources/dataset/log_filter.c pipeline/sources/dataset/log_filter.h \
 	pipeline/sources/dataset/reply.h \
 	pipeline/sources/dataset/row_maker.c pipeline/sources/dataset/row_maker.h \
 	pipeline/sources/dataset/rpc.c pipeline/sources/dataset/rpc.h \

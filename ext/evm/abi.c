@@ -44,23 +44,42 @@ static bool add_entry(Reader *reader, Text name, const AbiType *inputs, const Ab
 
 // ---- Human-readable declarations
 
+static bool is_among(Text word, const char *const *words, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (text_is(word, words[i]))
+            return true;
+    return false;
+}
+
 static bool is_keyword(Text word) {
     static const char *const keywords[] = {"event",    "function", "error", "constructor",
                                            "fallback", "receive",  "struct"};
-    for (size_t i = 0; i < COUNT_OF(keywords); i++)
-        if (text_is(word, keywords[i]))
-            return true;
-    return false;
+    return is_among(word, keywords, COUNT_OF(keywords));
+}
+
+// Whether a line that begins so goes on with the declaration before it.
+static bool is_continuation(Text line) {
+    static const char *const modifiers[] = {"external", "public",   "view",
+                                            "pure",     "payable",  "returns",
+                                            "virtual",  "override", "anonymous"};
+    Text word = abi_next_word(&line);
+    return word.size ? is_among(word, modifiers, COUNT_OF(modifiers))
+                     : text_starts_with(line, TEXT("("));
 }
 
 // Takes text up to a semicolon or line end that is outside any brackets.
 static Text next_declaration(Text *rest) {
     size_t size = 0;
+    *rest = text_trim(*rest);
     for (long depth = 0; size < rest->size; size++) {
         char c = rest->data[size];
         depth += (c == '(' || c == '{') - (c == ')' || c == '}');
-        if (depth <= 0 && (c == ';' || c == '\n'))
+        if (depth > 0 || (c != ';' && c != '\n'))
+            continue;
+        if (c == ';' || !is_continuation(text_drop(*rest, size)))
             break;
+        while (ascii_is_space(rest->data[size + 1]))
+            size++;
     }
     Text declaration = text_trim(text_take(*rest, size));
     *rest = text_drop(*rest, size + 1);

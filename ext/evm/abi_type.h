@@ -4,7 +4,13 @@
 #include "ext/base/arena.h"
 #include "ext/base/buffer.h"
 
-enum { ABI_WORD_SIZE = 32, ABI_WORD_DIGITS = 2 * ABI_WORD_SIZE, ABI_MAX_DEPTH = 32 };
+enum {
+    ABI_WORD_SIZE = 32,
+    ABI_WORD_DIGITS = 2 * ABI_WORD_SIZE,
+    ABI_ADDRESS_SIZE = 20,
+    ABI_ADDRESS_DIGITS = 2 * ABI_ADDRESS_SIZE,
+    ABI_MAX_DEPTH = 32,
+};
 
 typedef enum {
     ABI_UINT, // and ufixed

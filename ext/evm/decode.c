@@ -7,7 +7,7 @@
 #include "ext/codec/wide.h"
 #include "ext/evm/topics.h"
 
-enum { LIMBS = 4, LIMB_DIGITS = 16, ADDRESS_DIGITS = 40, SELECTOR_DIGITS = 8 };
+enum { LIMBS = 4, LIMB_DIGITS = 16, SELECTOR_DIGITS = 8 };
 
 // Positions count bytes, and so pairs of digits.
 typedef struct {
@@ -83,7 +83,8 @@ static void append_word(Buffer *out, const AbiType *type, const char *word) {
         break;
     case ABI_ADDRESS:
         buffer_append(out, TEXT("0x"));
-        hex_append_lower(out, (Text){word + ABI_WORD_DIGITS - ADDRESS_DIGITS, ADDRESS_DIGITS});
+        hex_append_lower(out,
+                         (Text){word + ABI_WORD_DIGITS - ABI_ADDRESS_DIGITS, ABI_ADDRESS_DIGITS});
         break;
     case ABI_FIXED_BYTES:
         hex_append_lower(out, (Text){word, 2 * type->size});

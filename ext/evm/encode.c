@@ -4,7 +4,7 @@
 #include "ext/codec/json.h"
 #include "ext/codec/wide.h"
 
-enum { ADDRESS_SIZE = 20, SELECTOR_SIZE = 4 };
+enum { SELECTOR_SIZE = 4 };
 
 typedef struct {
     Buffer *out;
@@ -68,8 +68,8 @@ static bool write_word(uint8_t word[ABI_WORD_SIZE], const AbiType *type, Text sp
         word[ABI_WORD_SIZE - 1] = text_is(spelling, "true");
         return word[ABI_WORD_SIZE - 1] || text_is(spelling, "false");
     case ABI_ADDRESS:
-        return digits.size == (size_t)2 * ADDRESS_SIZE &&
-               hex_decode(digits, word + ABI_WORD_SIZE - ADDRESS_SIZE);
+        return digits.size == ABI_ADDRESS_DIGITS &&
+               hex_decode(digits, word + ABI_WORD_SIZE - ABI_ADDRESS_SIZE);
     case ABI_FIXED_BYTES:
         return digits.size == 2 * type->size && hex_decode(digits, word);
     default:

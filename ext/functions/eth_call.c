@@ -4,7 +4,7 @@
 #include "ext/evm/decode.h"
 #include "ext/evm/encode.h"
 #include "ext/functions/session.h"
-#include "ext/net/http.h"
+#include "ext/net/complaint.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,15 +24,7 @@ typedef struct {
     char url[];
 } Provider;
 
-static bool says(Text message, const char *words) {
-    return text_find(message, text_of(words)) != TEXT_NOT_FOUND;
-}
-
-// Nodes give a revert, a rate limit and a block that they lack with any status, so the words
-// decide.
 static bool judge(void *context, HttpExchange *exchange, Error *error) {
-    static const char *const passing[] = {"rate limit", "per second", "request limit",
-                                          "credits limited", "header not found"};
     (void)context;
     Text reply = text_trim(buffer_text(&exchange->reply)), member;
     bool is_json = json_validate(reply, error);
@@ -42,16 +34,13 @@ static bool judge(void *context, HttpExchange *exchange, Error *error) {
                ((is_json && json_find_member(reply, TEXT("result"), &member) &&
                  json_kind(member) == JSON_KIND_STRING) ||
                 error_set(error, "the reply is not that of a node"));
-    if (says(member, "evert") || says(member, "invalid opcode"))
+    Complaint complaint = complaint_read(exchange, member);
+    if (complaint.kind == COMPLAINT_HALTED)
         return true;
-    if (!http_expect_success(exchange, error) && error->kind == ERROR_TRANSIENT)
-        return false;
-    error_format(error, "the node says %.*s", (int)(member.size < 300 ? member.size : 300),
-                 member.data);
-    http_redact(exchange, error->message);
-    for (size_t i = 0; i < COUNT_OF(passing); i++)
-        if (says(member, passing[i]))
-            error->kind = ERROR_TRANSIENT;
+    error_format(error, "the node says: %s", complaint.message);
+    if (complaint.may_pass || complaint.kind == COMPLAINT_MISSING)
+        error->kind = ERROR_TRANSIENT;
+    exchange->retry_after_ms = complaint.wait_ms;
     return false;
 }
 

@@ -42,11 +42,20 @@ __attribute__((destructor)) static void forget_everything(void) {
     buffer_free(&kept.failed_key);
 }
 
+// The path may be a URL that lacks its scheme, so a query, which may hold a key, is not shown.
+static bool refuse_file(const char *path, Error *error) {
+    size_t shown = strcspn(path, "?");
+    error_format_errno(error, "cannot read the ABI in %.*s", (int)shown, path);
+    return path[shown] && error_hint(error, "a URL begins with https://");
+}
+
 static bool read_file(const char *path, Buffer *out, Error *error) {
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
-    bool ok = (file >= 0 && fstat(file, &status) == 0) ||
-              error_set_errno(error, "cannot read the ABI in %s", path);
+    if (file < 0)
+        return refuse_file(path, error);
+    bool ok =
+        fstat(file, &status) == 0 || error_set_errno(error, "cannot read the ABI in %s", path);
     if (ok && (!S_ISREG(status.st_mode) || status.st_size > MAX_SIZE))
         ok = error_set(error, "%s is not a file of at most %d MiB", path, MAX_SIZE >> 20);
     while (ok && out->size < (size_t)status.st_size) {
@@ -58,8 +67,7 @@ static bool read_file(const char *path, Buffer *out, Error *error) {
             break;
         out->size += (size_t)count;
     }
-    if (file >= 0)
-        close(file);
+    close(file);
     return ok;
 }
 

@@ -49,28 +49,31 @@ static Text hashed_tag(const char *namespace, Text name, Arena *arena) {
     return arena_copy(arena, (Text){(const char *)digest, HASHED_TAG_SIZE});
 }
 
-static bool read_byte(const json_t *number, char *byte) {
-    size_t value;
-    if (!idl_read_count(number, UINT8_MAX, &value))
-        return false;
-    *byte = (char)value;
-    return true;
-}
-
 static Text listed_tag(const json_t *bytes, Arena *arena) {
     size_t size = json_array_size(bytes);
     char *tag = arena_bytes(arena, size);
-    for (size_t i = 0; tag && i < size; i++)
-        if (!read_byte(json_array_get(bytes, i), &tag[i]))
+    for (size_t i = 0, byte; tag && i < size; i++) {
+        if (!idl_read_count(json_array_get(bytes, i), UINT8_MAX, &byte))
             return (Text){0};
+        tag[i] = (char)byte;
+    }
     return (Text){tag, size};
 }
 
 static Text shank_tag(const json_t *discriminant, Arena *arena) {
-    char byte;
-    if (!read_byte(json_object_get(discriminant, "value"), &byte))
+    Text type = idl_text(json_object_get(discriminant, "type"));
+    size_t size = text_is(type, "u64")   ? 8
+                  : text_is(type, "u32") ? 4
+                  : text_is(type, "u16") ? 2
+                                         : 1;
+    size_t value;
+    if (!idl_read_count(json_object_get(discriminant, "value"),
+                        size < 4 ? (1U << 8 * size) - 1 : UINT32_MAX, &value))
         return (Text){0};
-    return arena_copy(arena, (Text){&byte, 1});
+    char tag[sizeof(uint64_t)];
+    for (size_t i = 0; i < size; i++, value >>= 8)
+        tag[i] = (char)value;
+    return arena_copy(arena, (Text){tag, size});
 }
 
 // ---- Compiling
@@ -127,9 +130,12 @@ static json_t *parse(Text text, Error *error) {
     json_error_t problem;
     json_t *json = json_loadb(text.size ? text.data : "", text.size,
                               JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, &problem);
-    if (json_is_object(json))
+    bool is_codama = text_is(idl_text(json_object_get(json, "kind")), "rootNode");
+    if (json_is_object(json) && !is_codama)
         return json;
-    if (json)
+    if (is_codama)
+        error_format(error, "the IDL is Codama's, and only Anchor's and Shank's can be read");
+    else if (json)
         error_format(error, "the IDL is not a JSON object");
     else
         error_format(error, "the IDL is not JSON: %s, at line %d, column %d", problem.text,

@@ -385,7 +385,7 @@ static bool decode_value(Decoder *decoder, const Shape *shape) {
 bool shape_decode(const Shape *shape, Text data, Buffer *out) {
     Decoder decoder = {data, out, .steps_left = SPARE_STEPS + data.size * 2 * SHAPE_MAX_DEPTH};
     size_t start = out->size;
-    if (decode_value(&decoder, shape))
+    if (decode_value(&decoder, shape) && out->size <= SHAPE_MAX_JSON_SIZE)
         return true;
     out->size = start;
     return false;

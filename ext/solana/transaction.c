@@ -145,7 +145,7 @@ bool transaction_append_accounts(const Transaction *transaction, Buffer *out) {
     Text key;
     for (int64_t i = 0; accounts_next(&accounts, &key); i++) {
         Account account = describe(key, accounts.list, i, &header);
-        if (account.pubkey.size == 0)
+        if (account.pubkey.size == 0 || i == TRANSACTION_MAX_ACCOUNTS)
             return false;
         append_after(out, i > 0 ? ",{\"pubkey\":" : "{\"pubkey\":", account.pubkey);
         append_after(out, ",\"signer\":", account.signer);
@@ -183,7 +183,8 @@ bool transaction_append_balances(const Transaction *transaction, Buffer *out) {
     for (size_t i = 0; accounts_next(&accounts, &key); i++) {
         Text address = address_of(key);
         append_after(out, i > 0 ? ",{\"account\":" : "{\"account\":", address);
-        if (address.size == 0 || !append_balance(out, ",\"pre_balance\":", &pre) ||
+        if (address.size == 0 || i == TRANSACTION_MAX_ACCOUNTS ||
+            !append_balance(out, ",\"pre_balance\":", &pre) ||
             !append_balance(out, ",\"post_balance\":", &post))
             return false;
         buffer_append_byte(out, '}');

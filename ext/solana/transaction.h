@@ -20,6 +20,7 @@ bool transaction_open(Transaction *transaction, Text json, Text meta);
 bool transaction_append_accounts(const Transaction *transaction, Buffer *out);
 bool transaction_append_balances(const Transaction *transaction, Buffer *out);
 
-// The address of each account, as a JSON string. False if one has none, or there are too many.
+// The address of each account, as a JSON string. False if one has none, or there are too many;
+// `*count` then says how many came before that.
 bool transaction_addresses(const Transaction *transaction, Text addresses[TRANSACTION_MAX_ACCOUNTS],
                            size_t *count);

@@ -55,7 +55,8 @@ static bool file_plan(Node *node, Error *error) {
 }
 
 static bool file_open(Node *node, Error *error) {
-    return file_feed_open(node, ((FileSource *)node->self)->reader, error);
+    return !node->saved.size ||
+           reader_resume(((FileSource *)node->self)->reader, node->saved, error);
 }
 
 static SourceStatus file_next(Task *task, Error *error) {

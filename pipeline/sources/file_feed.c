@@ -36,10 +36,6 @@ Reader *file_feed_plan(Node *node, const ReaderOptions *options, Error *error) {
     return NULL;
 }
 
-bool file_feed_open(const Node *node, Reader *reader, Error *error) {
-    return node->saved.size == 0 || reader_resume(reader, node->saved, error);
-}
-
 SourceStatus file_feed_next(Task *task, Reader *reader, Chunk **chunk, Error *error) {
     static const SourceStatus statuses[] = {
         [READ_FAILED] = SOURCE_FAILED,

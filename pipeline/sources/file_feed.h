@@ -9,9 +9,6 @@
 // For `plan`: sets the node's schema and what else the files say of it. NULL on failure.
 Reader *file_feed_plan(Node *node, const ReaderOptions *options, Error *error);
 
-// For `open`: resumes, if the run does.
-bool file_feed_open(const Node *node, Reader *reader, Error *error);
-
 // For `next`.
 SourceStatus file_feed_next(Task *task, Reader *reader, Chunk **chunk, Error *error);
 

@@ -143,3 +143,10 @@ def test_a_type_may_be_nested_only_so_deep(tmp_path):
         assert "nested more than 32 deep" in decode_with(tmp_path, f"event E({deep})").stderr
     assert "broken JSON" in decode_with(tmp_path, "[" * 100_000).stderr
     assert rows(decode_with(tmp_path, f"event E(uint{'[]' * 31})")) == [{"v": None}]
+
+
+@pytest.mark.parametrize("rest", ["\n returns (uint8);", "\n external\n view\n returns\n (uint8)"])
+def test_a_declaration_may_go_on_in_the_next_line(rest):
+    abi = f"function decimals(){rest}\nfunction name() returns (string)"
+    found = query(f"SELECT evm_trace_decode('{abi}', '0x313ce567', '0x{18:064x}').outputs AS o")
+    assert found == [{"o": ["18"]}]

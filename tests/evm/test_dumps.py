@@ -65,6 +65,11 @@ def numpy_log(log):
     return bare(log) | {"topics": str(log["topics"].split(",")).replace(",", "\n")}
 
 
+def postgres_log(log):
+    topics = ",".join(f'"\\\\{topic[1:]}"' for topic in log["topics"].split(","))
+    return bare(log) | {"topics": f"{{{topics}}}", "removed": "f"}
+
+
 def reply(result):
     return {"jsonrpc": "2.0", "id": 1, "result": result}
 
@@ -103,6 +108,8 @@ TABLES = {
     "cryo.csv": (write_csv, split_log),
     "warehouse.csv": (write_csv, warehouse_log),
     "pandas.csv": (write_csv, pandas_log),
+    "postgres.csv": (write_csv, postgres_log),
+    "spaced.csv": (write_csv, lambda log: log | {"topics": log["topics"].replace(",", ", ")}),
     "numpy.csv": (write_csv, numpy_log),
 }
 REPLIES = {
@@ -141,33 +148,67 @@ def test_replies_without_timestamps_are_warned_of(history, tmp_path):
     assert "warning" not in read(path, "logs", "SELECT id FROM src").stderr
 
 
-def test_a_resumed_run_remembers_the_last_block(history, tmp_path):
-    log = without_timestamp(node_logs(history.blocks)[0])
-    block = history.blocks[int(log["blockNumber"], 16)]
-    (tmp_path / "saved").mkdir()
-    for i, result in enumerate([block] + [[log] * 1000] * 20):
-        write_lines(tmp_path / f"saved/{i:02}.jsonl", [reply(result)])
+def read_with_a_stop(tmp_path, name):
+    """Reads the folder `saved` in two runs, of which the first fills its disk."""
     sinks = {"out": {"type": "file", "from": "src", "path": "out.csv"}}
-    path = write_nodes(tmp_path, {"src": dataset("logs")}, sinks)
+    path = write_nodes(tmp_path, {"src": dataset(name)}, sinks)
     with_keys(path, checkpoint_interval="0ms")
     arguments = "-f", path, "--dataset", f"src={tmp_path / 'saved'}"
     full = turbo(*arguments, preexec_fn=lambda: setrlimit(RLIMIT_FSIZE, (4 << 20, 4 << 20)))
     assert "File too large" in full.stderr
     assert "resuming" in turbo(*arguments).stderr
     with open(tmp_path / "out.csv") as file:
-        times = [row["block_timestamp"] for row in csv.DictReader(file)]
+        return list(csv.DictReader(file))
+
+
+def test_a_resumed_run_remembers_the_last_block(history, tmp_path):
+    log = without_timestamp(node_logs(history.blocks)[0])
+    block = history.blocks[int(log["blockNumber"], 16)]
+    (tmp_path / "saved").mkdir()
+    for i, result in enumerate([block] + [[log] * 1000] * 20):
+        write_lines(tmp_path / f"saved/{i:02}.jsonl", [reply(result)])
+    times = [row["block_timestamp"] for row in read_with_a_stop(tmp_path, "logs")]
     assert times == [str(int(block["timestamp"], 16))] * 20_000
 
 
-def test_a_batch_s_items_are_not_given_one_id(tmp_path):
-    item = {"address": address(3), "sender": address(1), "recipient": address(2), "amount": 1}
-    place = {"block_number": 5, "log_index": 3}
-    write_csv(tmp_path / "t.csv", [item | place | {"token_id": n} for n in (1, 2)])
+ITEM = {"address": address(3), "sender": address(1), "recipient": address(2), "token_id": 7}
+
+
+def items(*places):
+    return [ITEM | {"block_number": block, "log_index": log} for block, log in places]
+
+
+def test_a_batch_s_items_are_numbered(tmp_path):
+    path = tmp_path / "t.csv"
+    write_csv(path, items((5, 3), (5, 4), (5, 4), (5, 4), (6, 4)))
+    for query in "SELECT * FROM src", "SELECT id FROM src":
+        found = [row["id"] for row in rows(read(path, "erc1155_transfers", query))]
+        assert found == ["log_5_3", "log_5_4", "log_5_4_2", "log_5_4_3", "log_6_4"]
+    write_csv(path, [item | {"id": n} for n, item in enumerate(items((5, 4), (5, 3), (5, 4)))])
+    assert [row["id"] for row in rows(read(path, "erc1155_transfers"))] == ["0", "1", "2"]
+
+
+@pytest.mark.parametrize(
+    "table, cause",
+    [
+        (items((5, 4), (5, 3), (5, 4)), "sort the dump"),
+        (items((5, 4), (4, 9), (5, 4)), "sort the dump"),
+        (items((5, 4), (5, None)), "log_index is empty"),
+        ([ITEM | {"id": "a"}, ITEM | {"id": ""}], "id is empty"),
+    ],
+)
+def test_a_batch_s_items_never_share_an_id(tmp_path, table, cause):
+    write_csv(tmp_path / "t.csv", table)
     done = read(tmp_path / "t.csv", "erc1155_transfers")
-    assert done.returncode == 2 and "no column 'id'" in done.stderr
-    write_csv(tmp_path / "t.csv", [item | place | {"token_id": n, "id": n} for n in (1, 2)])
-    done = read(tmp_path / "t.csv", "erc1155_transfers")
-    assert [row["id"] for row in rows(done)] == ["1", "2"]
+    assert done.returncode == 1 and "t.csv:3" in done.stderr and cause in done.stderr, done.stderr
+
+
+def test_a_resumed_run_goes_on_numbering_items(tmp_path):
+    (tmp_path / "saved").mkdir()
+    for i in range(20):
+        write_csv(tmp_path / f"saved/{i:02}.csv", items((5, 4)) * 2000)
+    ids = [row["id"] for row in read_with_a_stop(tmp_path, "erc1155_transfers")]
+    assert ids == ["log_5_4", *(f"log_5_4_{n}" for n in range(2, 40_001))]
 
 
 def test_other_tables(history, tmp_path):
@@ -215,6 +256,8 @@ def test_saved_blocks_and_traces(history, tmp_path):
         one["hash"] for one in block["transactions"]
     ]
     assert (last["trace_id"], last["to_address"], last["value"]) == ("reward_2_0", address(7), "16")
+    write_lines(path, [reply([reward | {"blockNumber": 2}])])
+    assert rows(read(path, "traces"))[0]["id"] == "trace_2_reward_2_0"
 
 
 def test_a_folder_by_the_dataset_s_name_from_a_block(history, tmp_path):
@@ -312,7 +355,7 @@ def test_a_file_sink_shows_no_op_for_a_dump_of_inserts(tmp_path):
 
 
 def test_deletes_stay_deletes(tmp_path):
-    for mark in {"_gs_op": "d"}, {"removed": True}:
+    for mark in {"_gs_op": "d"}, {"removed": True}, {"removed": "t"}, {"removed": 1}:
         write_lines(tmp_path / "t.json", [LOG, LOG | mark])
         assert [row["_gs_op"] for row in rows(read(tmp_path / "t.json", "erc20_transfers"))] == [
             "i",
@@ -362,3 +405,15 @@ def test_a_saved_failure_is_not_taken_for_no_logs(tmp_path):
         write_lines(tmp_path / "saved.json", [saved])
         done = read(tmp_path / "saved.json", "logs")
         assert done.returncode == 1 and cause in done.stderr, done.stderr
+
+
+def test_a_reply_that_is_set_aside_gives_no_rows(history, tmp_path):
+    good = node_logs(history.blocks)[0]
+    write_lines(tmp_path / "t.json", [reply([good, good | {"logIndex": "x"}]), reply([good])])
+    assert len(rows(read(tmp_path / "t.json", "logs", on_error={"dead_letter": "bad.jsonl"}))) == 1
+
+
+def test_a_start_needs_the_block_s_number(tmp_path):
+    write_csv(tmp_path / "t.csv", [ITEM | {"id": "a"}])
+    done = read(tmp_path / "t.csv", "erc721_transfers", "SELECT id FROM src", start_at=9)
+    assert done.returncode == 2 and "no integer column block_number" in done.stderr

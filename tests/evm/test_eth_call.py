@@ -65,7 +65,6 @@ def test_typed_arguments_blocks_and_failures(node):
         ("f(int8)", ["[128]"], 1, "'128' is not a value of int8"),
         ("f(address)", [["0x01"]], 1, "not a value of address"),
         ("f(uint8,uint8)", ["[1]"], 1, "not a value of (uint8,uint8)"),
-        ("f()(uint)", ["[]", 1000], 1, "the node says"),
         ("f(unit)", [], 2, "unknown type 'unit'"),
     ],
 )
@@ -74,6 +73,27 @@ def test_what_cannot_be_asked(node, function, more, status, cause):
     done = turbo("-c", f"SELECT {call(url, function, node.echo, *more)}")
     assert done.returncode == status and cause in done.stderr, done.stderr
     assert "hunter2" not in done.stderr
+
+
+@pytest.mark.parametrize("code", ["fe", "600056", "01"], ids=["invalid", "bad jump", "underflow"])
+def test_a_contract_that_halts_gives_null(node, code):
+    node.call("anvil_setCode", address(1000), "0x" + code)
+    assert value(node.url, "f()(uint)", address(1000)) is None
+
+
+def test_other_nodes_words(node):
+    with Provider(node) as provider:
+        said = iter(["Too Many Requests", "block not found", "invalid jump destination"])
+        provider.rule = lambda *_: failure(-32015, "VM execution error", data=next(said))
+        assert value(provider.url, "f()(uint)", node.number) is None and len(provider.calls) == 3
+
+
+@pytest.mark.parametrize("padding", [267, 590])
+def test_a_long_message_is_not_cut_within_the_key(node, padding):
+    with Provider(node) as provider:
+        provider.rule = lambda *_: failure(-32000, "." * padding + "k3y" * 20)
+        done = turbo("-c", "SELECT " + call(f"{provider.url}/{'k3y' * 20}", "f()", node.number))
+        assert "the node says" in done.stderr and "k3y" not in done.stderr
 
 
 def test_a_batch_asks_each_question_once_and_waits_out_a_limit(node, tmp_path):

@@ -133,6 +133,11 @@ def test_only_files_of_some_size_are_read(tmp_path):
     assert query("SELECT fetch_abi(NULL) AS abi") == [{"abi": None}]
 
 
+def test_a_url_without_its_scheme_keeps_its_key():
+    said = fetch("localhost/api?apikey=hunter2hunter2").stderr
+    assert "localhost/api: No such file" in said and "https://" in said and "hunter2" not in said
+
+
 def test_a_stored_view_may_not_fetch(endpoint):
     done = sqlite(f"CREATE VIEW v AS SELECT fetch_abi('{endpoint.url}'); SELECT * FROM v;")
     assert "unsafe use of fetch_abi" in done.stderr and not endpoint.requests

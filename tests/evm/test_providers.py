@@ -2,8 +2,8 @@
 
 import gzip
 import itertools
-import re
 import time
+import zlib
 
 import pytest
 from evm import expected
@@ -109,6 +109,61 @@ def test_a_silent_cap_within_one_block(provider, history, tmp_path, depth, has_b
     provider.rule = rule
     ids = [row["id"] for row in backfill(tmp_path, provider.url, "logs", reorg_depth=depth)]
     assert len(ids) == len(set(ids)) == len(wanted) + len(more)
+
+
+@pytest.mark.parametrize("cap", [200, 256, 333])
+def test_a_silent_cap_of_any_size(provider, history, tmp_path, cap):
+    """Each log is there 20 times."""
+
+    def rule(call, answer):
+        if call["method"] == "eth_getLogs":
+            logs = [
+                log | {"logIndex": hex(20 * int(log["logIndex"], 16) + i)}
+                for log in answer["result"]
+                for i in range(20)
+            ]
+            return {"result": logs[:cap]}
+
+    provider.rule = rule
+    found = backfill(tmp_path, provider.url, "logs", "SELECT id FROM src")
+    assert (
+        len(found) == len({row["id"] for row in found}) == 20 * len(expected.logs(history.blocks))
+    )
+
+
+@pytest.mark.parametrize("name", ["logs", "erc721_transfers"])
+def test_a_node_that_has_pruned_its_logs_is_not_believed(provider, history, tmp_path, name):
+    """It has none until it has been doubted, and the source has begun again."""
+    is_doubted, is_pruned = False, True
+
+    def rule(call, _):
+        nonlocal is_doubted, is_pruned
+        if call["method"] == "eth_getLogs":
+            is_pruned = is_pruned and not (is_doubted and block_range(call))
+            is_doubted = is_doubted or not block_range(call)
+            return {"result": []} if is_pruned else None
+
+    provider.rule = rule
+    start = next(log["block_number"] for log in expected.logs(history.blocks[10:])) - 3
+    found = backfill(tmp_path, provider.url, name, start_at=start)
+    assert found == getattr(expected, name)(history.blocks[start:])
+
+
+@pytest.mark.parametrize(
+    "message", ["Please specify an address in your request", "query returned more than 10 results"]
+)
+def test_a_node_need_not_give_unwanted_logs(provider, history, tmp_path, message):
+    """Its blooms promise anything, so that each empty answer is checked."""
+
+    def rule(call, answer):
+        if call["method"] != "eth_getLogs":
+            return {"result": answer["result"] | {"logsBloom": "0x0" + "f" * 511}}
+        return None if "address" in call["params"][0] else failure(-32701, message)
+
+    provider.rule = rule
+    wanted = f"SELECT * FROM src WHERE address = '{history.multi_token}'"
+    assert backfill(tmp_path, provider.url, "logs", wanted) == []
+    assert any("address" not in params[0] for params in provider.asked("eth_getLogs"))
 
 
 @pytest.mark.parametrize(
@@ -317,9 +372,35 @@ def test_a_value_that_is_no_number_stops_the_run(provider, tmp_path):
 
 def test_a_node_that_hangs_at_the_start_is_given_up(endpoint, tmp_path):
     endpoint.answer = lambda request: time.sleep(20)
-    done = job(tmp_path, endpoint.url, "logs")
-    assert done.returncode == 1 and f"{endpoint.url}: Timeout" in done.stderr
-    assert len(endpoint.requests) == 1
+    done = job(tmp_path, endpoint.url, "logs", timeout="300ms")
+    assert done.returncode == 1 and f"{endpoint.url}: eth_getBlockByNumber" in done.stderr
+    assert "no reply within 0.3 s" in done.stderr and len(endpoint.requests) == 1
+
+
+@pytest.mark.parametrize("name, wanted", [("logs", expected.logs), ("blocks", expected.raw_blocks)])
+def test_a_node_that_hangs_later_is_asked_again(provider, history, tmp_path, name, wanted):
+    count = itertools.count()
+    provider.answer = lambda request: (
+        time.sleep(20) if next(count) == 3 else provider.relay(request)
+    )
+    done = job(tmp_path, provider.url, name, timeout="1s")
+    assert rows(done) == wanted(history.blocks) and "no reply within 1 s" in done.stderr
+
+
+def test_a_reply_over_256_mib_stops_the_run(provider, tmp_path):
+    packer = zlib.compressobj(wbits=31)
+    start, more = (
+        packer.compress(b" " * 2**20) + packer.flush(zlib.Z_FULL_FLUSH) for _ in range(2)
+    )
+
+    def gate(calls):
+        if calls[0]["params"][0] == "0x0":
+            raise Refusal(200, start + more * 256, {"Content-Encoding": "gzip"})
+
+    provider.gate = gate
+    done = job(tmp_path, provider.url, "blocks", last=0)
+    assert done.returncode == 1 and '["0x0",false]: the reply is over 256 MiB' in done.stderr
+    assert provider.interventions == 1
 
 
 def test_a_node_that_is_away_for_a_while_is_waited_for(provider, history, tmp_path):
@@ -347,11 +428,15 @@ def test_a_reply_that_is_too_large_is_split(provider, check):
 
 
 @pytest.mark.parametrize(
-    "reply",
-    [b"<html>", b"[" * 100_000, b'{"id":0,"result":{"number":"0x1"}}'],
+    "reply, cause",
+    [
+        (b"<html>", "not JSON-RPC"),
+        (b"[" * 100_000, "nested too deeply"),
+        (b'{"id":0,"result":{"number":"0x1"}}', "did not give that block"),
+    ],
     ids=["page", "deep", "partial"],
 )
-def test_what_is_no_node_is_refused(endpoint, tmp_path, reply):
+def test_what_is_no_node_is_refused(endpoint, tmp_path, reply, cause):
     endpoint.answer = lambda request: (200, reply)
     done = job(tmp_path, endpoint.url, "logs")
-    assert done.returncode and re.search("not JSON-RPC|did not give that block", done.stderr)
+    assert done.returncode and cause in done.stderr

@@ -57,7 +57,8 @@ static void ask(Text reply, Arena *arena, Buffer *out) {
                 pthread_create(&thread, NULL, serve, &server) == 0,
             reply);
     RpcOptions options = {arena_format(arena, "http://127.0.0.1:%d", ntohs(address.sin_port)).data,
-                          .is_cancelled = never, .sleep = give_up, .warn = ignore};
+                          .timeout_ms = 5000, .is_cancelled = never, .sleep = give_up,
+                          .warn = ignore};
     Error error;
     Rpc *rpc = rpc_open(&options, &error);
     size_t count = text_starts_with(reply, TEXT("[")) ? 2 : 1;

@@ -58,6 +58,40 @@ def test_without_meta_there_are_no_balances(ask):
     assert ask(sql, {"transaction": V0["transaction"]}) == [(3, None)]
 
 
+def test_past_256_accounts_there_are_none(ask):
+    sql = """SELECT array_length(gs_solana_get_accounts(transaction)),
+                    array_length(gs_solana_get_balance_changes(transaction)) FROM t"""
+    given = [transaction("a", ["b"] * count, []) for count in (256, 257)]
+    assert ask(sql, *given) == [(256, 256), (None, None)]
+
+
+def decode_with(ask, argument, types, *datas):
+    only = {"name": "f", "discriminator": [], "args": [{"name": "a", "type": argument}]}
+    idl = json.dumps({"instructions": [only], "types": types})
+    sql = f"SELECT length(_gs_decode_instruction_data('{idl}', data).value) FROM t"
+    return [size for (size,) in ask(sql, *({"data": data} for data in datas))]
+
+
+def test_a_value_nests_64_deep(ask):
+    lists = [{"name": "L", "type": {"kind": "alias", "value": {"vec": {"defined": "L"}}}}]
+    datas = [packed(f"{depth}I", *[1] * (depth - 1), 0) for depth in (64, 65, 2000)]
+    assert decode_with(ask, {"defined": "L"}, lists, *datas) == [len('{"a":}') + 128, None, None]
+
+
+def test_a_value_comes_to_16_mib(ask):
+    enum = {"name": "E", "type": {"kind": "enum", "variants": [{"name": "x" * (2**14 - 3)}]}}
+    datas = [packed(f"I{count}x", count) for count in (1023, 1024)]
+    sizes = decode_with(ask, {"vec": {"defined": "E"}}, [enum], *datas)
+    assert sizes == [1023 * 2**14 + len('{"a":[}'), None]
+
+
+def test_a_discriminant_is_as_wide_as_its_type(ask):
+    only = {"name": "f", "discriminant": {"type": "u32", "value": 258}}
+    idl = json.dumps({"instructions": [only | {"args": [{"name": "n", "type": "u8"}]}]})
+    sql = f"SELECT _gs_decode_instruction_data('{idl}', data).value FROM t"
+    assert ask(sql, {"data": packed("IB", 258, 7)}) == [('{"n":7}',)]
+
+
 def test_an_instruction_is_picked_from_a_list(ask):
     other = {"programId": SYSTEM, "data": packed("IQ", 2, 7)}
     burn = {"programId": TOKEN, "data": packed("BQ", 8, 2**64 - 1)}
@@ -155,6 +189,7 @@ def test_each_row_may_bring_its_own_idl(ask):
     ("idl", "complaint"),
     [
         ('{"a": ', "the IDL is not JSON"),
+        ('{"kind": "rootNode", "program": {"instructions": []}}', "Codama"),
         ('{"events": [{"name": "Done", "discriminator": ["1"]}]}', "discriminator of 'Done'"),
     ],
 )

@@ -56,7 +56,7 @@ class Node(ThreadingHTTPServer):
         if options["transactionDetails"] == "signatures":
             block["signatures"] = [each["transaction"]["signatures"][0] for each in transactions]
         elif options["transactionDetails"] == "full":
-            newest = max([0, *(t["version"] for t in transactions if t["version"] != "legacy")])
+            newest = max([0, *{each["version"] for each in transactions or []} - {"legacy"}])
             if newest > options["maxSupportedTransactionVersion"]:
                 raise RefusalError(-32015, f"Transaction version ({newest}) is not supported by…")
             block["transactions"] = transactions
@@ -265,6 +265,50 @@ def test_token_transfers(block, read):
     }
 
 
+def test_the_transfers_in_a_batch(node, read):
+    """Each part is the number of its accounts, the size of its data, and the data."""
+    parts = packed(
+        "B BBBQ BBB32x BBBQB BBBQ", 255, 3, 9, 3, 5, 2, 33, 18, 4, 10, 12, 6, 2, 3, 9, 3, 7
+    )
+    batch = instruction(6, [1, 2, 0, 3, 5, 1, 5, 2, 0, 3, 4, 0], parts)
+    keys = ["payer", "wallet", "pool", "brief", "briefer", "gold", TOKEN]
+    meta = {
+        "innerInstructions": [{"index": 1, "instructions": [batch]}],
+        "preTokenBalances": [token_balance(1, "gold", 11, 2)],
+    }
+    node.add(100, [transaction("many", keys, [batch, instruction(0, [], "")], **meta)])
+    found = read("token_transfers")
+    assert columns(found, "id from_token_account to_token_account amount") == [
+        (f"100_0_{place}_b{part}", *rest)
+        for place in ("0", "1_0")
+        for part, *rest in [
+            (0, "wallet", "pool", 5),
+            (2, "wallet", "pool", 6),
+            (3, "brief", "briefer", 7),
+        ]
+    ]
+    assert set(columns(found, "token_mint_address decimals")) == {("gold", 2)}
+
+
+@pytest.mark.parametrize("parts", [(1,), (0, 2, 17), (2, 1, 17), (0, 0)])
+def test_a_batch_that_cannot_have_run_stops_the_run(node, arguments, parts):
+    batch = instruction(1, [0], packed(f"{1 + len(parts)}B", 255, *parts))
+    node.add(100, [transaction("a", ["b", TOKEN], [batch])])
+    done = turbo(*arguments("token_transfers", start_block=100, end_block=100))
+    assert done.returncode == 1 and "transaction 0: its token Batch" in done.stderr, done.stderr
+
+
+def test_a_transaction_may_have_256_accounts(node, read):
+    node.add(100, [transaction("a", ["b"] * 256, [instruction(255, [255], "")])])
+    assert len(read("native_balances")) == 256
+
+
+def test_a_block_without_its_transactions_is_not_taken_for_empty(node, arguments):
+    node.add(100, None)
+    done = turbo(*arguments("transactions", start_block=100, end_block=100))
+    assert done.returncode == 1 and "slot 100: the node left out" in done.stderr, done.stderr
+
+
 def test_native_balances(block, read):
     found = read("native_balances")
     assert len(found) == 10 + 3
@@ -288,6 +332,7 @@ def test_rewards(node, block, read):
         (transaction("a", ["b"], [instruction(1, [], "")]), "none with the index '1'"),
         (transaction("a", ["b"], [], postBalances=[]), "balances for only 0"),
         (transaction("a", ["b"], [], fee="dear"), "fee: "),
+        (transaction("a", ["b"] * 257, []), "more than 256 accounts"),
         (SWAP | {"transaction": ["AQID", "base64"]}, "not in the json encoding"),
         (transaction("a", ["b"], [], version=2), "Transaction version (2) is not supported"),
     ],

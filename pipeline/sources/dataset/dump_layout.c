@@ -1,7 +1,10 @@
 #include "pipeline/sources/dataset/dump_layout.h"
 
-#include "pipeline/sources/dataset/evm_rows.h"
+#include "ext/types/value_text.h"
+#include "pipeline/sources/dataset/dump_replies.h"
 #include "pipeline/sources/dataset/reply.h"
+
+#include <inttypes.h>
 
 #define ABSENT SIZE_MAX
 #define MAX_SECONDS INT64_C(100000000000)
@@ -66,13 +69,7 @@ static bool find_columns(DumpLayout *layout, const Node *node, Schema dump, Erro
     const DatasetSource *source = node->self;
     const Dataset *holds = layout->holds;
     bool makes_id = find_any(dump, "id") == ABSENT && is_read(source, "id");
-    if (makes_id && holds->kind == DATASET_ERC1155) {
-        error_format(error,
-                     "%s has no column 'id', and the items of an ERC-1155 batch cannot be told "
-                     "apart without one",
-                     source->place);
-        return error_hint(error, "add that column, or use a dump of the logs");
-    }
+    layout->numbers_items = makes_id && holds->kind == DATASET_ERC1155;
     Buffer missing = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < holds->count; i++) {
@@ -151,102 +148,86 @@ static bool check_row(const DumpLayout *layout, const RowMaker *maker, Error *er
         dataset_column(holds, holds->kind == DATASET_BLOCKS ? "timestamp" : "block_timestamp");
     for (size_t i = 0; i < holds->count; i++)
         if (value_is_null(maker->row[i]) && layout->columns[i] != ABSENT &&
-            (i == block || holds->columns[i].is_essential))
+            (i == block || holds->columns[i].is_essential ||
+             (i == 0 && holds->kind == DATASET_ERC1155)))
             return error_set(error, "%s is empty", holds->columns[i].name);
     if (!value_is_null(maker->row[time]) && maker->row[time].integer > MAX_SECONDS)
         return error_set(error, "%s is too large to be in seconds", holds->columns[time].name);
     return true;
 }
 
-bool dump_layout_convert(const DumpLayout *layout, Rows *dump, size_t row, RowMaker *maker,
-                         Error *error) {
+// The items of an ERC-1155 batch share one log, and are told apart by their order. The first keeps
+// the log's id, since nothing says yet whether more will follow.
+static bool number_item(DumpMemory *memory, RowMaker *maker, Error *error) {
+    Value block = *row_maker_column(maker, "block_number");
+    Value log = *row_maker_column(maker, "log_index");
+    if (value_is_null(block) || value_is_null(log))
+        return error_set(error, "%s is empty, and the dump has no id",
+                         value_is_null(block) ? "block_number" : "log_index");
+    bool is_same_block = memory->items && block.integer == memory->block_number;
+    if (is_same_block ? log.integer < memory->log_index : block.integer < memory->block_number) {
+        error_format(error, "the items of an ERC-1155 batch can be told apart only in order");
+        return error_hint(error, "sort the dump by block_number and log_index, or give it an id");
+    }
+    memory->items = is_same_block && log.integer == memory->log_index ? memory->items + 1 : 1;
+    memory->block_number = block.integer;
+    memory->log_index = log.integer;
+    maker->item = memory->items > 1 ? memory->items : 0;
+    return true;
+}
+
+static bool read_op(const DumpLayout *layout, Rows *dump, size_t row, RowMaker *maker,
+                    Error *error) {
+    Text op, removed;
+    Value is_removed = value_integer(0);
+    if (!read_cell(dump, row, layout->op, &op, error) ||
+        !read_cell(dump, row, layout->removed, &removed, error))
+        return false;
+    if (removed.size &&
+        !value_parse_text(&type_boolean, removed, &maker->scratch, &is_removed, error))
+        return error_prefix(error, "removed");
+    maker->op = op.size ? op : is_removed.integer ? TEXT("d") : maker->op;
+    return true;
+}
+
+bool dump_layout_convert(const DumpLayout *layout, Rows *dump, size_t row, DumpMemory *memory,
+                         RowMaker *maker, Error *error) {
+    Text cell, failure;
+    if (dump_layout_has_replies(layout))
+        return read_cell(dump, row, layout->result, &cell, error) &&
+               read_cell(dump, row, layout->failure, &failure, error) &&
+               dump_replies_add(maker, cell, failure, &memory->block, error);
     row_maker_start(maker, layout->holds);
-    Text cell, op, removed;
     for (size_t i = 0; i < layout->holds->count; i++)
         if (!read_cell(dump, row, layout->columns[i], &cell, error) ||
             (cell.data && !row_maker_parse(maker, i, cell, error)))
             return false;
-    if ((layout->topics[0] != ABSENT && !join_topics(layout, dump, row, maker, error)) ||
-        !read_cell(dump, row, layout->op, &op, error) ||
-        !read_cell(dump, row, layout->removed, &removed, error))
-        return false;
-    maker->op = op.size ? op : text_is_any_case(removed, "true") ? TEXT("d") : maker->op;
-    return check_row(layout, maker, error) && row_maker_finish(maker, error);
+    return (layout->topics[0] == ABSENT || join_topics(layout, dump, row, maker, error)) &&
+           read_op(layout, dump, row, maker, error) && check_row(layout, maker, error) &&
+           (!layout->numbers_items || number_item(memory, maker, error)) &&
+           row_maker_finish(maker, error);
 }
 
-// ---- Saved replies
+// ---- The memory between rows
 
-static bool add_each(Text list, Buffer *block, RowMaker *maker, Error *error);
-
-static bool add_block(Text json, Buffer *kept, RowMaker *maker, Error *error) {
-    buffer_clear(kept);
-    buffer_append(kept, json);
-    EvmBlock block = evm_block_read(json);
-    if (maker->dataset->kind == DATASET_BLOCKS)
-        return evm_rows_add_block(maker, &block, error);
-    JsonCursor cursor = reply_elements(block.transactions);
-    for (Text transaction; maker->dataset->kind == DATASET_TRANSACTIONS &&
-                           json_next_element(&cursor, &transaction);) {
-        if (json_kind(transaction) != JSON_KIND_OBJECT)
-            return error_set(error, "the block has only the hashes of its transactions");
-        if (!evm_rows_add_transaction(maker, &block, transaction, TEXT(""), error))
-            return false;
-    }
-    return buffer_check(kept, error);
+void dump_memory_append(Buffer *out, const DumpMemory *memory) {
+    if (memory->block.size)
+        dump_replies_append_header(out, buffer_text(&memory->block));
+    else if (memory->items)
+        buffer_format(out, "{\"block\":%" PRId64 ",\"log\":%" PRId64 ",\"items\":%" PRId64 "}",
+                      memory->block_number, memory->log_index, memory->items);
 }
 
-static bool add_logs(Text logs, const Buffer *kept, RowMaker *maker, Error *error) {
-    EvmBlock block = evm_block_read(buffer_text(kept));
-    JsonCursor cursor = reply_elements(logs);
-    for (Text log; json_next_element(&cursor, &log);)
-        if (!evm_rows_add_log(maker, &block, log, error))
-            return false;
-    return true;
-}
-
-static bool add_result(Text result, Buffer *block, RowMaker *maker, Error *error) {
-    const Dataset *dataset = maker->dataset;
-    Text first = result;
-    if (json_kind(result) == JSON_KIND_ARRAY && !json_find_element(result, 0, &first))
+bool dump_memory_take(DumpMemory *memory, Text *saved, Error *error) {
+    if (!text_starts_with(*saved, TEXT("{")))
         return true;
-    bool is_list = first.data != result.data;
-    bool is_logs = is_list && reply_member(first, "topics").size;
-    if (is_logs && dataset_is_from_logs(dataset))
-        return add_logs(result, block, maker, error);
-    if (is_logs && block->size)
-        return true; // saved along with the blocks
-    if (is_list && dataset->kind == DATASET_TRACES && reply_member(first, "action").size) {
-        EvmBlock header = evm_block_read(buffer_text(block));
-        bool is_its = text_equal(header.hash, reply_member(first, "blockHash"));
-        return evm_rows_add_traces(maker, is_its ? &header : &(EvmBlock){0}, result, error);
-    }
-    if (is_list)
-        return add_each(result, block, maker, error);
-    if (reply_member(result, "parentHash").size)
-        return add_block(result, block, maker, error);
-    if (dataset_is_from_logs(dataset) && reply_member(result, "logs").size)
-        return add_logs(reply_member(result, "logs"), block, maker, error);
-    return error_set(error, "the reply does not hold this dataset, but %.*s", TEXT_BRIEF(result));
-}
-
-static bool add_each(Text list, Buffer *block, RowMaker *maker, Error *error) {
-    JsonCursor cursor = json_open(list);
-    for (Text element; json_next_element(&cursor, &element);)
-        if (!add_result(element, block, maker, error))
-            return false;
-    return true;
-}
-
-bool dump_layout_convert_reply(const DumpLayout *layout, Rows *dump, size_t row, Buffer *block,
-                               RowMaker *maker, Error *error) {
-    Text result, failure;
-    if (!read_cell(dump, row, layout->result, &result, error) ||
-        !read_cell(dump, row, layout->failure, &failure, error))
-        return false;
-    if (!result.size)
-        return error_set(error, "the saved reply has no result%s%.*s", failure.size ? ": " : "",
-                         TEXT_BRIEF(failure));
-    return json_validate(result, error)
-               ? add_result(result, block, maker, error)
-               : error_set(error, "the saved reply says: %.*s", TEXT_BRIEF(result));
+    Text json = text_take(*saved, json_value_size(*saved)), items = reply_member(json, "items");
+    *saved = text_drop(*saved, json.size);
+    if (items.size)
+        *memory = (DumpMemory){.block_number = reply_number(reply_member(json, "block")),
+                               .log_index = reply_number(reply_member(json, "log")),
+                               .items = reply_number(items)};
+    else
+        buffer_append(&memory->block, json);
+    return buffer_check(&memory->block, error);
 }

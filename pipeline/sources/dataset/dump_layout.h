@@ -13,7 +13,15 @@ typedef struct {
     size_t topics[EVM_MAX_TOPICS]; // if each has a column of its own
     size_t op, removed;
     size_t result, failure; // of saved replies
+    bool numbers_items;     // it holds ERC-1155 transfers, and they need ids
 } DumpLayout;
+
+// What a row takes from those before it. Zeroed, there were none.
+typedef struct {
+    Buffer block;                    // the last among saved replies
+    int64_t block_number, log_index; // of the last ERC-1155 transfer
+    int64_t items;                   // how many that log has had
+} DumpMemory;
 
 // Whether a dump's column of this name may be one that a layout of `dataset` reads.
 bool dump_layout_knows(const Dataset *dataset, Text name);
@@ -23,13 +31,18 @@ bool dump_layout_knows(const Dataset *dataset, Text name);
 bool dump_layout_find(DumpLayout *layout, const Node *node, Schema dump, Error *error);
 
 // Adds what one row of the dump stands for.
-bool dump_layout_convert(const DumpLayout *layout, Rows *dump, size_t row, RowMaker *maker,
-                         Error *error);
-
-// The same for a saved reply. `block` holds the last block that was seen, for those that follow.
-bool dump_layout_convert_reply(const DumpLayout *layout, Rows *dump, size_t row, Buffer *block,
-                               RowMaker *maker, Error *error);
+bool dump_layout_convert(const DumpLayout *layout, Rows *dump, size_t row, DumpMemory *memory,
+                         RowMaker *maker, Error *error);
 
 static inline bool dump_layout_has_replies(const DumpLayout *layout) {
     return layout->result != SIZE_MAX || layout->failure != SIZE_MAX;
 }
+
+// Whether converting uses the memory, so that rows must take turns.
+static inline bool dump_layout_is_ordered(const DumpLayout *layout) {
+    return layout->numbers_items || dump_layout_has_replies(layout);
+}
+
+// For a checkpoint. Both do nothing for a memory that is empty.
+void dump_memory_append(Buffer *out, const DumpMemory *memory);
+bool dump_memory_take(DumpMemory *memory, Text *saved, Error *error);

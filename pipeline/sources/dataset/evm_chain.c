@@ -1,6 +1,7 @@
 // The EVM datasets from a node. Blocks are fetched first, and then whatever else the dataset needs
 // of each; only logs that are final can be had by the range.
 #include "pipeline/sources/dataset/evm_logs.h"
+#include "pipeline/sources/dataset/log_filter.h"
 #include "pipeline/sources/dataset/reply.h"
 
 #include <inttypes.h>
@@ -9,7 +10,7 @@ enum { MAX_BLOCKS_AT_ONCE = 200 };
 
 typedef struct {
     RowMaker maker;
-    LogRanges ranges;
+    LogHabits habits;
     int64_t blocks_at_once; // less one
     bool lacks_block_receipts, lacks_trace_block;
 } Evm;
@@ -124,8 +125,8 @@ static bool fetch_stretch(Fetcher *fetcher, int64_t first, int64_t limit, Stretc
     stretch->count = (size_t)count;
     bool ok = fetch_blocks(fetcher, first, stretch, error);
     if (ok && dataset_is_from_logs(source->dataset))
-        ok = evm_logs_fetch_blocks(fetcher, stretch->blocks, stretch->count, stretch->details,
-                                   error);
+        ok = evm_logs_fetch_blocks(fetcher, &evm->habits, stretch->blocks, stretch->count,
+                                   stretch->details, error);
     else if (ok && source->dataset->kind == DATASET_TRACES)
         ok = fetch_traces(fetcher, stretch, error);
     else if (ok && reads_receipts(source))
@@ -203,7 +204,7 @@ static bool add_rows(Fetcher *fetcher, const Stretch *stretch, size_t index, Blo
 
 static bool fetch_final(Fetcher *fetcher, int64_t first, int64_t limit, Block *span, Error *error) {
     if (dataset_is_from_logs(fetcher->source->dataset))
-        return evm_logs_fetch_range(fetcher, &((Evm *)fetcher->self)->ranges, first, limit,
+        return evm_logs_fetch_range(fetcher, &((Evm *)fetcher->self)->habits, first, limit,
                                     maker_for(fetcher, &span->rows), &span->link, error);
     Stretch stretch = {0};
     bool ok = fetch_stretch(fetcher, first, limit, &stretch, error);
@@ -230,7 +231,7 @@ static void explain(const DatasetSource *source, Buffer *out) {
     if (!dataset_is_from_logs(source->dataset))
         return;
     buffer_append_string(out, "eth_getLogs {\"fromBlock\":…,\"toBlock\":…");
-    evm_logs_append_filter(source, out);
+    log_filter_append(source, out);
     buffer_append_string(out, "}\n");
 }
 

@@ -1,106 +1,16 @@
 #include "pipeline/sources/dataset/evm_logs.h"
 
-#include "ext/codec/hex.h"
-#include "ext/codec/keccak.h"
+#include "pipeline/sources/dataset/log_filter.h"
 #include "pipeline/sources/dataset/reply.h"
-#include "pipeline/sources/dataset/transfers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-    ADDRESS_DIGITS = 40,
-    TOPIC_DIGITS = 64,
-    BLOOM_DIGITS = 512,
-    MAX_ALTERNATIVES = 1000, // geth takes no more
     FIRST_WIDTH = 4,
     HOLDING_ROUNDS = 8,
+    LOWEST_CAP = 100, // that is looked for
 };
-
-// ---- The filter
-
-// Values of which a log must have one, as "0x" and `digits` digits at the start of each text.
-typedef struct {
-    const Text *values;
-    size_t count; // 0 for any
-    size_t digits;
-} Alternatives;
-
-static Alternatives alternatives_of(const Demand *demand, size_t digits) {
-    for (size_t i = 0; i < demand->prefix_count; i++) {
-        Text value = hex_strip_prefix(demand->prefixes[i]);
-        if (i == MAX_ALTERNATIVES || value.size == demand->prefixes[i].size ||
-            value.size < digits || !hex_is_digits(text_take(value, digits)))
-            return (Alternatives){0};
-    }
-    return (Alternatives){demand->prefixes, demand->prefix_count, digits};
-}
-
-static Alternatives wanted_addresses(const DatasetSource *source) {
-    return alternatives_of(dataset_source_demand(source, "address"), ADDRESS_DIGITS);
-}
-
-static Alternatives wanted_topics(const DatasetSource *source) {
-    Alternatives topics = {.digits = TOPIC_DIGITS};
-    if (!dataset_is_transfers(source->dataset))
-        return alternatives_of(dataset_source_demand(source, "topics"), TOPIC_DIGITS);
-    topics.values = transfers_topics(source->dataset, &topics.count);
-    return topics;
-}
-
-static Text digits_of(Alternatives alternatives, size_t index) {
-    return text_take(hex_strip_prefix(alternatives.values[index]), alternatives.digits);
-}
-
-static void append_alternatives(Buffer *out, const char *before, Alternatives alternatives,
-                                const char *after) {
-    for (size_t i = 0; i < alternatives.count; i++) {
-        buffer_format(out, "%s\"0x", i ? "," : before);
-        hex_append_lower(out, digits_of(alternatives, i));
-        buffer_format(out, "\"%s", i + 1 == alternatives.count ? after : "");
-    }
-}
-
-void evm_logs_append_filter(const DatasetSource *source, Buffer *out) {
-    append_alternatives(out, ",\"address\":[", wanted_addresses(source), "]");
-    append_alternatives(out, ",\"topics\":[[", wanted_topics(source), "]]");
-}
-
-static const char *make_filter(Fetcher *fetcher, Error *error) {
-    Buffer text = {0};
-    evm_logs_append_filter(fetcher->source, &text);
-    const char *filter =
-        text.failed ? NULL : arena_copy(rpc_arena(fetcher->rpc), buffer_text(&text)).data;
-    buffer_free(&text);
-    if (!filter)
-        error_format_memory(error);
-    return filter;
-}
-
-// A value sets three of a bloom filter's 2048 bits, each named by two bytes of its hash.
-static bool bloom_may_hold(Text bloom, Alternatives alternatives) {
-    for (size_t i = 0; i < alternatives.count; i++) {
-        uint8_t bytes[TOPIC_DIGITS / 2], hash[KECCAK_SIZE];
-        hex_decode(digits_of(alternatives, i), bytes);
-        keccak_256((Text){(const char *)bytes, alternatives.digits / 2}, hash);
-        unsigned is_held = 1;
-        for (int j = 0; j < 6; j += 2) {
-            unsigned bit = (hash[j] << 8U | hash[j + 1]) % (4 * BLOOM_DIGITS);
-            is_held &= hex_digit_value(bloom.data[BLOOM_DIGITS - 1 - bit / 4]) >> bit % 4;
-        }
-        if (is_held)
-            return true;
-    }
-    return alternatives.count == 0;
-}
-
-// Whether the block has logs, perhaps wanted ones. Some chains fill their blooms with 0 or with 1.
-static bool promises_logs(const DatasetSource *source, const EvmBlock *block) {
-    Text bloom = hex_strip_prefix(reply_text(reply_member(block->json, "logsBloom")));
-    return bloom.size == BLOOM_DIGITS && memcmp(bloom.data, bloom.data + 1, bloom.size - 1) != 0 &&
-           reply_count(block->transactions) && bloom_may_hold(bloom, wanted_addresses(source)) &&
-           bloom_may_hold(bloom, wanted_topics(source));
-}
 
 // ---- Answers
 
@@ -171,11 +81,18 @@ static bool take_logs(Rpc *rpc, Text json, int64_t first, const EvmBlock *last, 
 }
 
 // ---- Answers that were cut short
+//
+// Some providers cut a long answer short, and do not say so. No cap is below what has been given
+// before, so only an answer that is the longest yet is in doubt, and few are.
 
-// Some providers cut a long answer short at a round number, and do not say so.
-static bool may_be_cut(Text logs) {
-    size_t count = reply_count(logs);
-    return count == 1000 || count == 10000;
+static bool is_longest(const LogHabits *habits, size_t count) {
+    return count >= LOWEST_CAP && count >= habits->longest;
+}
+
+// Behind one URL there may be servers with different caps, so thousands are never trusted.
+static bool looks_like_cap(const LogHabits *habits, size_t count) {
+    return count && (count == habits->cap || count % 1000 == 0 ||
+                     (count % LOWEST_CAP == 0 && is_longest(habits, count)));
 }
 
 static bool fetch_receipts(Rpc *rpc, const EvmBlock *block, Text *receipts, Error *error) {
@@ -192,8 +109,6 @@ static bool fetch_receipts(Rpc *rpc, const EvmBlock *block, Text *receipts, Erro
 // their place. They are unfiltered, which is harmless: the pipeline applies its own conditions.
 static bool complete_logs(Rpc *rpc, const EvmBlock *block, Text *logs, Error *error) {
     Text receipts;
-    if (!may_be_cut(*logs))
-        return true;
     if (!fetch_receipts(rpc, block, &receipts, error))
         return error_prefix(
             error, "the logs of block %" PRId64 " may be cut short, so its receipts are needed",
@@ -240,10 +155,28 @@ static void ask_by_hash(Rpc *rpc, RpcCall *call, const EvmBlock *block, const ch
                 filter);
 }
 
-bool evm_logs_fetch_blocks(Fetcher *fetcher, const EvmBlock *blocks, size_t count, Text *logs,
-                           Error *error) {
+// A bloom may promise a wanted log by chance, but never a log where there is none at all. So an
+// empty answer is tested by asking for all of a block's logs, which a node may decline to give.
+static void ask_for_all(Rpc *rpc, RpcCall *call, const EvmBlock *block) {
+    ask_by_hash(rpc, call, block, "");
+    call->may_split = true;
+}
+
+static bool take_all(const Rpc *rpc, const RpcCall *call, const EvmBlock *block, Text *logs,
+                     Error *error) {
+    if (call->outcome >= RPC_UNSUPPORTED)
+        return true;
+    *logs = call->result;
+    return chain_check(rpc, call, error) &&
+           (!is_empty(*logs) ||
+            chain_doubt(error, "the node gave no logs for block %" PRId64 ", which has some",
+                        reply_number(block->number)));
+}
+
+bool evm_logs_fetch_blocks(Fetcher *fetcher, const LogHabits *habits, const EvmBlock *blocks,
+                           size_t count, Text *logs, Error *error) {
     Rpc *rpc = fetcher->rpc;
-    const char *filter = make_filter(fetcher, error);
+    const char *filter = log_filter_make(fetcher, error);
     RpcCall *calls = filter ? rpc_new_calls(rpc, count, error) : NULL;
     if (!calls)
         return false;
@@ -252,20 +185,18 @@ bool evm_logs_fetch_blocks(Fetcher *fetcher, const EvmBlock *blocks, size_t coun
     if (!chain_run(rpc, calls, count, error))
         return false;
 
-    // A bloom may promise a wanted log by chance, but never a log where there is none at all.
-    for (size_t i = 0; filter[0] && i < count; i++)
-        if (is_empty(calls[i].result) && promises_logs(fetcher->source, &blocks[i]))
-            ask_by_hash(rpc, &calls[i], &blocks[i], "");
-    if (!chain_run(rpc, calls, count, error))
-        return false;
     for (size_t i = 0; i < count; i++) {
         logs[i] = calls[i].result;
-        if (is_empty(logs[i]) && promises_logs(fetcher->source, &blocks[i]))
-            return chain_doubt(error, "the node gave no logs for block %" PRId64 ", which has some",
-                               reply_number(blocks[i].number));
-        if (!complete_logs(rpc, &blocks[i], &logs[i], error))
-            return false;
+        if (is_empty(logs[i]) && log_filter_expects(fetcher->source, &blocks[i]))
+            ask_for_all(rpc, &calls[i], &blocks[i]);
     }
+    if (!chain_ask(rpc, calls, count, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if ((calls[i].may_split && !take_all(rpc, &calls[i], &blocks[i], &logs[i], error)) ||
+            (looks_like_cap(habits, reply_count(logs[i])) &&
+             !complete_logs(rpc, &blocks[i], &logs[i], error)))
+            return false;
     return true;
 }
 
@@ -302,29 +233,35 @@ static bool add_with_timestamps(Fetcher *fetcher, Logs logs, RowMaker *maker, Er
     return true;
 }
 
-static void narrow(LogRanges *ranges, int64_t width, RpcOutcome outcome) {
+static void narrow(LogHabits *habits, int64_t width, RpcOutcome outcome) {
     if (outcome == RPC_TOO_WIDE) {
-        ranges->refused = width;
-        ranges->widest = ranges->widest < width ? ranges->widest : 0;
+        habits->refused = width;
+        habits->widest = habits->widest < width ? habits->widest : 0;
     } else {
-        ranges->holding = HOLDING_ROUNDS;
+        habits->holding = HOLDING_ROUNDS;
     }
-    ranges->width = outcome == RPC_TOO_WIDE && ranges->widest ? ranges->widest : width / 2;
+    habits->width = outcome == RPC_TOO_WIDE && habits->widest ? habits->widest : width / 2;
 }
 
 // Closes in on a provider's cap by halves.
-static void widen(LogRanges *ranges, size_t received, int64_t most) {
-    if (ranges->refused)
-        most = (ranges->widest + ranges->refused) / 2;
-    if (ranges->holding && ranges->holding--)
-        most = ranges->width;
-    ranges->width = chain_next_count(ranges->width, received, most);
+static void widen(LogHabits *habits, size_t received, int64_t most) {
+    if (habits->refused)
+        most = (habits->widest + habits->refused) / 2;
+    if (habits->holding && habits->holding--)
+        most = habits->width;
+    habits->width = chain_next_count(habits->width, received, most);
 }
 
 typedef struct {
     int64_t first, last;
     RpcCall *header, *logs;
 } Range;
+
+static void ask_by_range(Rpc *rpc, RpcCall *call, int64_t first, int64_t last, const char *filter) {
+    rpc_prepare(rpc, call, "eth_getLogs",
+                "[{\"fromBlock\":\"0x%" PRIx64 "\",\"toBlock\":\"0x%" PRIx64 "\"%s}]", first, last,
+                filter);
+}
 
 // Each range's last block is asked for in the same request as its logs. That shows that the server
 // which answered has got so far, and an empty answer is true.
@@ -338,55 +275,111 @@ static size_t ask_ranges(Rpc *rpc, RpcCall *calls, Range *ranges, Range whole, i
         *range = (Range){first, last, &calls[2 * count], &calls[2 * count + 1]};
         count++;
         evm_ask_block(rpc, range->header, last, false);
-        rpc_prepare(rpc, range->logs, "eth_getLogs",
-                    "[{\"fromBlock\":\"0x%" PRIx64 "\",\"toBlock\":\"0x%" PRIx64 "\"%s}]", first,
-                    last, filter);
+        ask_by_range(rpc, range->logs, first, last, filter);
         range->logs->is_tied = true;
         range->logs->may_split = last > first;
     }
     return count;
 }
 
+// Asks again from the last block in the range's answer. If more comes, that answer was at the cap.
+static bool look_for_cap(Rpc *rpc, LogHabits *habits, const Range *range, const char *filter,
+                         Error *error) {
+    size_t count = 0, tail_count = 0;
+    int64_t tail = range->first;
+    JsonCursor cursor = reply_elements(range->logs->result);
+    for (Text log; json_next_element(&cursor, &log); count++) {
+        int64_t block = read_log(log).block;
+        if (block > tail && block <= range->last) {
+            tail = block;
+            tail_count = 0;
+        }
+        tail_count += block == tail;
+    }
+    // Any cap would cut that block again if it fills the whole answer, so only the rest can tell.
+    if (tail_count == count) {
+        tail++;
+        tail_count = 0;
+    }
+    if (tail > range->last)
+        return true;
+    RpcCall call;
+    ask_by_range(rpc, &call, tail, range->last, filter);
+    if (!chain_run(rpc, &call, 1, error))
+        return false;
+    if (reply_count(call.result) > tail_count)
+        habits->cap = count;
+    return true;
+}
+
+// Whether the range's logs were refused as too many, or may have been cut short.
+static bool check_cut(Rpc *rpc, LogHabits *habits, const Range *range, const char *filter,
+                      bool *is_cut, Error *error) {
+    size_t count = reply_count(range->logs->result);
+    if (is_longest(habits, count) && !looks_like_cap(habits, count) &&
+        !look_for_cap(rpc, habits, range, filter, error))
+        return false;
+    *is_cut = range->logs->outcome >= RPC_TOO_MUCH || looks_like_cap(habits, count);
+    habits->longest = count > habits->longest ? count : habits->longest;
+    return true;
+}
+
+// A node that has pruned its old logs may answer that there are none. So until it has given one,
+// the blocks that end a range are held against their blooms.
+static bool check_history(Rpc *rpc, LogHabits *habits, const EvmBlock *block, Error *error) {
+    if (habits->longest || habits->has_history || !log_filter_expects_any(block))
+        return true;
+    RpcCall call;
+    ask_for_all(rpc, &call, block);
+    if (!chain_ask(rpc, &call, 1, error))
+        return false;
+    habits->has_history = take_all(rpc, &call, block, &(Text){0}, error);
+    return habits->has_history || error_prefix(error, "old logs may be pruned");
+}
+
 // One round of requests. `last` is left as it was if even the first range must be split.
-static bool fetch_ranges(Fetcher *fetcher, LogRanges *known, Range whole, RowMaker *maker,
+static bool fetch_ranges(Fetcher *fetcher, LogHabits *habits, Range whole, RowMaker *maker,
                          BlockLink *last, Error *error) {
     Rpc *rpc = fetcher->rpc;
-    const char *filter = make_filter(fetcher, error);
+    const char *filter = log_filter_make(fetcher, error);
     RpcCall *calls = filter ? rpc_new_calls(rpc, 2 * RPC_IN_FLIGHT, error) : NULL;
     Range ranges[RPC_IN_FLIGHT];
-    size_t count = calls ? ask_ranges(rpc, calls, ranges, whole, known->width, filter) : 0;
+    size_t count = calls ? ask_ranges(rpc, calls, ranges, whole, habits->width, filter) : 0;
     if (!calls || !chain_ask(rpc, calls, 2 * count, error))
         return false;
 
     Logs logs = {0};
     for (const Range *range = ranges; range < ranges + count; range++) {
         int64_t width = range->last - range->first + 1;
-        if (range->logs->outcome >= RPC_TOO_MUCH ||
-            (width > 1 && may_be_cut(range->logs->result))) {
-            narrow(known, width, range->logs->outcome);
+        bool is_cut;
+        if (!check_cut(rpc, habits, range, filter, &is_cut, error))
+            return false;
+        if (is_cut && width > 1) {
+            narrow(habits, width, range->logs->outcome);
             return add_with_timestamps(fetcher, logs, maker, error);
         }
         EvmBlock block;
         if (!chain_check(rpc, range->logs, error) ||
             !evm_take_block(rpc, range->header, range->last, &block, last, error) ||
-            !complete_logs(rpc, &block, &range->logs->result, error) ||
+            !check_history(rpc, habits, &block, error) ||
+            (is_cut && !complete_logs(rpc, &block, &range->logs->result, error)) ||
             !take_logs(rpc, range->logs->result, range->first, &block, &logs, error))
             return false;
-        known->widest = width > known->widest ? width : known->widest;
+        habits->widest = width > habits->widest ? width : habits->widest;
     }
     if (!add_with_timestamps(fetcher, logs, maker, error))
         return false;
-    if (whole.last - whole.first + 1 >= known->width)
-        widen(known, rpc_received(rpc), fetcher->source->max_block_range);
+    if (whole.last - whole.first + 1 >= habits->width)
+        widen(habits, rpc_received(rpc), fetcher->source->max_block_range);
     return true;
 }
 
-bool evm_logs_fetch_range(Fetcher *fetcher, LogRanges *ranges, int64_t first, int64_t limit,
+bool evm_logs_fetch_range(Fetcher *fetcher, LogHabits *habits, int64_t first, int64_t limit,
                           RowMaker *maker, BlockLink *last, Error *error) {
-    if (ranges->width == 0)
-        ranges->width = chain_next_count(FIRST_WIDTH / 2, 0, fetcher->source->max_block_range);
+    if (habits->width == 0)
+        habits->width = chain_next_count(FIRST_WIDTH / 2, 0, fetcher->source->max_block_range);
     for (last->number = -1; last->number < 0; rpc_reset(fetcher->rpc))
-        if (!fetch_ranges(fetcher, ranges, (Range){first, limit}, maker, last, error))
+        if (!fetch_ranges(fetcher, habits, (Range){first, limit}, maker, last, error))
             return false;
     return true;
 }

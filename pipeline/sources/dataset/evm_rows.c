@@ -93,9 +93,9 @@ bool evm_rows_add_traces(RowMaker *maker, const EvmBlock *block, Text traces, Er
         if (!start_in_block(maker, block, error) || !read_trace(maker, trace, type, error))
             return false;
         if (value_is_null(*row_maker_column(maker, "transaction_hash")))
-            *row_maker_column(maker, "trace_id") =
-                value_bytes(arena_format(&maker->scratch, "%.*s_%" PRId64 "_%zu", TEXT_ARGS(type),
-                                         reply_number(block->number), loose_count++));
+            *row_maker_column(maker, "trace_id") = value_bytes(
+                arena_format(&maker->scratch, "%.*s_%" PRId64 "_%zu", TEXT_ARGS(type),
+                             row_maker_column(maker, "block_number")->integer, loose_count++));
         Text address = depth ? row_maker_column(maker, "trace_address")->bytes : TEXT("");
         if (!finish_trace(maker, type, address, failed_depth != SIZE_MAX, error))
             return false;

@@ -216,7 +216,7 @@ static bool open_node(Node *node, Error *error) {
     source->feed = follower;
     *follower = (Follower){
         .node = node,
-        .options = {source->place, true, follower, is_cancelled, pause_for, warn},
+        .options = {source->place, source->timeout, true, follower, is_cancelled, pause_for, warn},
         .tracker = {node, chain, {source, NULL, self}, .context = follower, .send = enqueue},
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,

@@ -7,9 +7,12 @@
 #include "ext/types/value_text.h"
 #include "pipeline/sources/dataset/transfers.h"
 
+#include <inttypes.h>
+
 void row_maker_start(RowMaker *maker, const Dataset *layout) {
     maker->layout = layout;
     maker->op = TEXT("i");
+    maker->item = 0;
     arena_reset(&maker->scratch);
     for (size_t i = 0; i < layout->count; i++)
         maker->row[i] = layout->columns[i].is_joined ? value_bytes(TEXT("")) : value_null();
@@ -37,15 +40,17 @@ static Text normalise_hex(Text text, Arena *arena) {
     return copy ? (Text){copy, text.size} : text;
 }
 
-// "[0, 2]" and "['0x…' '0x…' None]" become "0,2" and "0x…,0x…".
+// "[0, 2]", "['0x…' '0x…' None]" and Postgres's "{\x…,\x…}" become "0,2" and "0x…,0x…".
 static Text join_list(Text list, Arena *arena) {
-    char *joined = arena_bytes(arena, list.size);
+    char *joined = arena_bytes(arena, 2 * list.size);
     size_t size = 0;
-    for (size_t i = 1; joined && i < list.size; i++) {
+    for (size_t i = 0; joined && i < list.size; i++) {
         if (!ascii_is_word(list.data[i]))
             continue;
         if (size && !ascii_is_word(list.data[i - 1]))
             joined[size++] = ',';
+        if (i && list.data[i - 1] == '\\' && list.data[i] == 'x')
+            joined[size++] = '0';
         joined[size++] = list.data[i];
     }
     Text text = {joined ? joined : "", size};
@@ -54,9 +59,10 @@ static Text join_list(Text list, Arena *arena) {
     return text;
 }
 
-static bool is_list(const Column *column, Text spelling) {
-    return column->is_joined &&
-           (text_starts_with(spelling, TEXT("[")) || text_starts_with(spelling, TEXT("{")));
+// As opposed to one that has just its commas.
+static bool is_dressed_list(const Column *column, Text spelling) {
+    return column->is_joined && spelling.size &&
+           (!ascii_is_word(spelling.data[0]) || memchr(spelling.data, ' ', spelling.size));
 }
 
 static bool parse_quantity(const Type *type, Text text, Arena *arena, Value *value, Error *error) {
@@ -84,7 +90,7 @@ bool row_maker_parse(RowMaker *maker, size_t index, Text spelling, Error *error)
     Arena *arena = &maker->scratch;
     Value *value = &maker->row[index];
     if (column->type->kind == TYPE_TEXT) {
-        spelling = is_list(column, spelling) ? join_list(spelling, arena) : spelling;
+        spelling = is_dressed_list(column, spelling) ? join_list(spelling, arena) : spelling;
         *value = value_bytes(normalise_hex(spelling, arena));
         return true;
     }
@@ -156,6 +162,8 @@ static Value make_id(RowMaker *maker) {
         else
             buffer_append(id, part.bytes);
     }
+    if (maker->item)
+        buffer_format(id, "_%" PRId64, maker->item);
     return value_bytes(buffer_text(id));
 }
 

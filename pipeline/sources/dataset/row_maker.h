@@ -15,6 +15,7 @@ typedef struct {
     const Dataset *layout;
     Value row[DATASET_MAX_COLUMNS];
     Text op;
+    int64_t item;  // unless it is 0, this ends the id that is made
     Arena scratch; // emptied for each row
     Buffer id;
 } RowMaker;

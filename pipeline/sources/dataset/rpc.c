@@ -1,6 +1,6 @@
 #include "pipeline/sources/dataset/rpc.h"
 
-#include "ext/net/http.h"
+#include "ext/net/complaint.h"
 #include "pipeline/sources/dataset/reply.h"
 
 #include <stdio.h>
@@ -10,57 +10,10 @@ enum {
     MAX_BATCH_SIZE = 50,
     MAX_REPLY_SIZE = 256 << 20,
     MAX_SPLITTABLE_SIZE = 8 << 20, // so that memory stays flat where a quiet chain turns busy
-    TIMEOUT_MS = 60000,
     IMPATIENT_TIMEOUT_MS = 5000,
     REGROWTH_WAVES = 256, // without trouble, after which a larger batch is tried again
-    COMPLAINT_SIZE = 600,
-    FEW_FAILURES = 5, // in a row, of a kind that is not known to pass
+    FEW_FAILURES = 5,     // in a row, of a kind that is not known to pass
     QUIET_FAILURES = 2,
-};
-
-typedef enum { DO_SETTLE, DO_WAIT, DO_SHRINK_BATCH, DO_RETRY } Action;
-
-// Providers use the same codes for different things, so the words decide. The first match wins.
-static const struct {
-    const char *words;
-    Action action;
-    RpcOutcome outcome;
-} complaints[] = {
-    {"per second", DO_WAIT},
-    {"rate limit", DO_WAIT},
-    {"rate exceeded", DO_WAIT},
-    {"request limit", DO_WAIT},
-    {"request count", DO_WAIT},
-    {"credits limited", DO_WAIT},
-    {"too many requests", DO_WAIT},
-    {"node is behind", DO_WAIT},
-    {"node is unhealthy", DO_WAIT},
-    {"query long-term storage", DO_WAIT},
-    {"batch", DO_SHRINK_BATCH},
-    {"was skipped", DO_SETTLE, RPC_SKIPPED},
-    {"header not found", DO_SETTLE, RPC_MISSING},
-    {"block not found", DO_SETTLE, RPC_MISSING},
-    {"block not available", DO_SETTLE, RPC_MISSING},
-    {"not yet available", DO_SETTLE, RPC_MISSING},
-    {"unknown block", DO_SETTLE, RPC_MISSING},
-    {"beyond current head", DO_SETTLE, RPC_MISSING},
-    {"outofrange", DO_SETTLE, RPC_MISSING},
-    {"results", DO_SETTLE, RPC_TOO_MUCH},
-    {"response size", DO_SETTLE, RPC_TOO_MUCH},
-    {"logs matched", DO_SETTLE, RPC_TOO_MUCH},
-    {"range", DO_SETTLE, RPC_TOO_WIDE},
-    {"at most", DO_SETTLE, RPC_TOO_WIDE},
-    {"too large", DO_SETTLE, RPC_TOO_MUCH},
-    {"too big", DO_SETTLE, RPC_TOO_MUCH},
-    {"too many", DO_SETTLE, RPC_TOO_MUCH},
-    {"limit exceeded", DO_SETTLE, RPC_TOO_MUCH},
-    {"timeout", DO_SETTLE, RPC_TOO_MUCH},
-    {"timed out", DO_SETTLE, RPC_TOO_MUCH},
-    {"method not", DO_SETTLE, RPC_UNSUPPORTED},
-    {"unsupported method", DO_SETTLE, RPC_UNSUPPORTED},
-    {"not supported", DO_SETTLE, RPC_UNSUPPORTED},
-    {"not available", DO_SETTLE, RPC_UNSUPPORTED},
-    {"not found", DO_SETTLE, RPC_MISSING},
 };
 
 // The calls of one HTTP request. A call's id is its place among them.
@@ -98,46 +51,24 @@ void rpc_format_refusal(const Rpc *rpc, const RpcCall *call, Error *error) {
 
 // ---- Replies
 
-static bool is_busy(long status) {
-    return status == 429 || status >= 500;
-}
-
-static Action classify(const char *message, Text failure, long status, RpcOutcome *outcome) {
-    enum { METHOD_NOT_FOUND = -32601 };
-    *outcome = RPC_UNSUPPORTED;
-    if (reply_number(reply_member(failure, "code")) == METHOD_NOT_FOUND)
-        return DO_SETTLE;
-    for (size_t i = 0; i < COUNT_OF(complaints); i++) {
-        *outcome = complaints[i].outcome;
-        // From a busy server, "not available" speaks of the moment and not of the method.
-        if (strcasestr(message, complaints[i].words))
-            return *outcome == RPC_UNSUPPORTED && is_busy(status) ? DO_WAIT : complaints[i].action;
-    }
-    *outcome = RPC_TOO_MUCH;
-    return status == 413 ? DO_SETTLE : is_busy(status) ? DO_WAIT : DO_RETRY;
-}
-
 static void take_failure(Rpc *rpc, const HttpExchange *exchange, RpcCall *call, Text failure) {
-    Text said = reply_member(failure, "message");
-    char
-        message[8 * COMPLAINT_SIZE]; // cut after it is redacted, so as to leave no half of a secret
-    snprintf(message, sizeof message, "%.*s", TEXT_ARGS(reply_text(said.size ? said : failure)));
-    RpcOutcome outcome;
-    Action action = classify(message, failure, exchange->status, &outcome);
-    http_redact(exchange, message);
-    call->complaint = arena_copy(&rpc->arena, text_take(text_of(message), COMPLAINT_SIZE));
-    if (action == DO_SETTLE && (outcome < RPC_TOO_MUCH || call->may_split)) {
+    static const RpcOutcome outcomes[] = {
+        [COMPLAINT_MISSING] = RPC_MISSING,         [COMPLAINT_SKIPPED] = RPC_SKIPPED,
+        [COMPLAINT_UNSUPPORTED] = RPC_UNSUPPORTED, [COMPLAINT_TOO_MUCH] = RPC_TOO_MUCH,
+        [COMPLAINT_TOO_WIDE] = RPC_TOO_WIDE,       [COMPLAINT_HALTED] = RPC_PENDING,
+    };
+    Complaint complaint = complaint_read(exchange, failure);
+    RpcOutcome outcome = outcomes[complaint.kind];
+    call->complaint = arena_copy(&rpc->arena, text_of(complaint.message));
+    if (outcome != RPC_PENDING && (outcome < RPC_TOO_MUCH || call->may_split)) {
         call->outcome = outcome;
         return;
     }
     Trouble *trouble = &rpc->trouble;
     rpc_format_refusal(rpc, call, &trouble->error);
-    trouble->may_pass |= action == DO_WAIT || is_busy(exchange->status);
-    trouble->is_batch_too_large |= action == DO_SHRINK_BATCH || action == DO_SETTLE;
-    Text rate = reply_member(reply_member(failure, "data"), "rate");
-    int64_t seconds = reply_number(reply_member(rate, "backoff_seconds"));
-    int64_t asked = seconds > 0 && seconds < INT32_MAX ? 1000 * seconds : exchange->retry_after_ms;
-    trouble->wait_ms = asked > trouble->wait_ms ? asked : trouble->wait_ms;
+    trouble->may_pass |= complaint.may_pass;
+    trouble->is_batch_too_large |= complaint.kind == COMPLAINT_BATCH || outcome != RPC_PENDING;
+    trouble->wait_ms = complaint.wait_ms > trouble->wait_ms ? complaint.wait_ms : trouble->wait_ms;
 }
 
 static void take_answer(Rpc *rpc, const HttpExchange *exchange, RpcCall *call, Text answer) {
@@ -192,14 +123,21 @@ static bool judge(void *context, HttpExchange *exchange, Error *error) {
         }
     } else if (!http_expect_success(exchange, error)) {
         return false;
-    } else if (is_json && request->count == 1 &&
-               json_find_member(reply, TEXT("result"), &failure)) {
+    } else if (!is_json) {
+        error_format(&rpc->trouble.error, "%s: the reply is not JSON-RPC: %s",
+                     http_origin(rpc->options->url).string, error->message);
+    } else if (request->count == 1 && json_find_member(reply, TEXT("result"), &failure)) {
         take_answer(rpc, exchange, request->calls[0], reply);
     }
     return true;
 }
 
 // ---- Requests
+
+static long timeout_of(const RpcOptions *options) {
+    bool is_shorter = options->is_impatient && options->timeout_ms > IMPATIENT_TIMEOUT_MS;
+    return is_shorter ? IMPATIENT_TIMEOUT_MS : options->timeout_ms;
+}
 
 static void write_request(Rpc *rpc, size_t index) {
     static const HttpHeader json = {{"Content-Type", 12}, {"application/json", 16}};
@@ -218,8 +156,8 @@ static void write_request(Rpc *rpc, size_t index) {
                        .headers = &json,
                        .header_count = 1,
                        .body = buffer_text(body),
-                       .timeout_ms = rpc->options->is_impatient ? IMPATIENT_TIMEOUT_MS : 0,
-                       .max_reply_size = may_split ? MAX_SPLITTABLE_SIZE : 0,
+                       .timeout_ms = timeout_of(rpc->options),
+                       .max_reply_size = may_split ? MAX_SPLITTABLE_SIZE : MAX_REPLY_SIZE,
                        .reply = rpc->exchanges[index].reply};
 }
 
@@ -254,6 +192,25 @@ static size_t plan_wave(Rpc *rpc, RpcCall *calls, size_t count) {
     return used;
 }
 
+// For a reply that was too large or too slow. False if there is no point in trying again.
+static bool ask_for_less(Rpc *rpc, const HttpExchange *exchange, Error *error) {
+    const RpcOptions *options = rpc->options;
+    const Request *request = &rpc->requests[exchange - rpc->exchanges];
+    RpcCall last = *request->calls[request->count - 1];
+    last.complaint = exchange->is_too_slow ? arena_format(&rpc->arena, "no reply within %g s",
+                                                          (double)exchange->timeout_ms / 1000)
+                                           : arena_format(&rpc->arena, "the reply is over %zu MiB",
+                                                          exchange->max_reply_size >> 20);
+    rpc_format_refusal(rpc, &last, error);
+    error->kind = exchange->is_too_slow ? ERROR_TRANSIENT : ERROR_INVALID;
+    if (options->is_impatient || (exchange->is_too_large && request->count == 1 && !last.may_split))
+        return false;
+    if (exchange->is_too_slow)
+        options->warn(options->context, error->message);
+    take_common_failure(rpc, exchange, TEXT("too large"));
+    return true;
+}
+
 // False if there is no point in trying again.
 static bool send_wave(Rpc *rpc, size_t count, Error *error) {
     Trouble *trouble = &rpc->trouble;
@@ -268,25 +225,20 @@ static bool send_wave(Rpc *rpc, size_t count, Error *error) {
     if (http_send(rpc->http, rpc->exchanges, count, error))
         return !rpc->arena.failed || error_set_memory(error);
 
-    bool is_too_much = false, is_slow = false;
-    for (size_t i = 0; i < count; i++) {
-        const HttpExchange *exchange = &rpc->exchanges[i];
+    bool is_too_much = false;
+    for (const HttpExchange *exchange = rpc->exchanges; exchange < rpc->exchanges + count;
+         exchange++) {
         if (exchange->is_too_large || exchange->is_too_slow) {
-            take_common_failure(rpc, exchange, TEXT("the reply is too large, or too slow"));
+            if (!ask_for_less(rpc, exchange, error))
+                return false;
             is_too_much = true;
-            is_slow = is_slow || exchange->is_too_slow;
         }
         if (exchange->retry_after_ms > trouble->wait_ms)
             trouble->wait_ms = exchange->retry_after_ms;
     }
-    error->kind = is_slow ? ERROR_TRANSIENT : error->kind;
     trouble->error = *error;
     trouble->may_pass = error->kind == ERROR_TRANSIENT;
-    if (!is_too_much)
-        return trouble->may_pass;
-    if (is_slow && !rpc->options->is_impatient)
-        rpc->options->warn(rpc->options->context, error->message);
-    return !rpc->options->is_impatient;
+    return is_too_much || trouble->may_pass;
 }
 
 static bool back_off(Rpc *rpc, int failures, Error *error) {
@@ -399,8 +351,11 @@ Rpc *rpc_open(const RpcOptions *options, Error *error) {
     rpc->options = options;
     rpc->batch_size = MAX_BATCH_SIZE;
     // One quick retry, so that a cut connection does not take the whole wave with it.
-    rpc->http = http_open(&(HttpOptions){TIMEOUT_MS, MAX_REPLY_SIZE, RPC_IN_FLIGHT, .retries = 1,
-                                         .is_timeout_final = true, .context = rpc, .judge = judge,
+    rpc->http = http_open(&(HttpOptions){.max_in_flight = RPC_IN_FLIGHT,
+                                         .retries = 1,
+                                         .is_timeout_final = true,
+                                         .context = rpc,
+                                         .judge = judge,
                                          .is_cancelled = is_cancelled},
                           error);
     if (rpc->http)

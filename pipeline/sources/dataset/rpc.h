@@ -11,6 +11,7 @@
 
 enum { RPC_IN_FLIGHT = 4 };
 
+// The last three are refusals of the question itself.
 typedef enum {
     RPC_PENDING,
     RPC_ANSWERED,
@@ -34,6 +35,7 @@ typedef struct {
 
 typedef struct {
     const char *url;
+    long timeout_ms;   // for one request
     bool is_impatient; // gives up after a few seconds of failures, rather than never
     void *context;
     bool (*is_cancelled)(void *context);

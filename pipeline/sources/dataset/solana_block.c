@@ -52,11 +52,13 @@ bool solana_transaction_read(SolanaTransaction *transaction, Text json, Error *e
                  {"recentBlockhash", &transaction->recent_block_hash},
                  {"instructions", &transaction->instructions});
     read_meta(transaction, accounts.meta);
-    return (json_kind(accounts.keys) == JSON_KIND_ARRAY &&
-            json_find_element(signatures, 0, &transaction->signature) &&
-            transaction_addresses(&accounts, transaction->addresses,
-                                  &transaction->address_count)) ||
-           error_set(error, "it is not in the json encoding");
+    if (json_kind(accounts.keys) == JSON_KIND_ARRAY &&
+        json_find_element(signatures, 0, &transaction->signature) &&
+        transaction_addresses(&accounts, transaction->addresses, &transaction->address_count))
+        return true;
+    return transaction->address_count == TRANSACTION_MAX_ACCOUNTS
+               ? error_set(error, "it has more than %d accounts", TRANSACTION_MAX_ACCOUNTS)
+               : error_set(error, "it is not in the json encoding");
 }
 
 bool solana_transaction_address(const SolanaTransaction *transaction, Text index, Text *address,

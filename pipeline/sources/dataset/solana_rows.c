@@ -113,10 +113,14 @@ static bool add_instruction(void *context, const SolanaInstruction *instruction,
 
 static bool add_transfer(void *context, const SolanaTransfer *transfer, Error *error) {
     Place *place = context;
+    // The letter keeps a part of an outer instruction apart from an inner instruction.
+    Text id = instruction_id(place, transfer->instruction);
+    if (transfer->part >= 0)
+        id = arena_format(&place->maker->scratch, "\"%.*s_b%" PRId64 "\"",
+                          TEXT_ARGS(reply_text(id)), transfer->part);
     return add_row(place,
-                   CELLS(instruction_id(place, transfer->instruction), transfer->mint,
-                         transfer->source, transfer->destination, transfer->amount,
-                         transfer->decimals, place->slot, place->block.time,
+                   CELLS(id, transfer->mint, transfer->source, transfer->destination,
+                         transfer->amount, transfer->decimals, place->slot, place->block.time,
                          place->transaction.signature),
                    error);
 }
@@ -239,6 +243,8 @@ static bool add_transaction(Place *place, int64_t index, Text json, Error *error
 // ---- A block
 
 static bool add_transactions(Place *place, Error *error) {
+    if (place->block.hash.size && json_kind(place->block.transactions) != JSON_KIND_ARRAY)
+        return error_set(error, "the node left out the block's transactions");
     JsonCursor cursor = reply_elements(place->block.transactions);
     Text json;
     for (int64_t index = 0; json_next_element(&cursor, &json); index++)

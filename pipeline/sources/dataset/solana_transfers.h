@@ -6,6 +6,7 @@
 // As JSON. The mint and the decimals are empty if nothing in the transaction gives them away.
 typedef struct {
     const SolanaInstruction *instruction;
+    int64_t part; // its place in that instruction, if that is a Batch; else -1
     Text source, destination, amount, mint, decimals;
 } SolanaTransfer;
 

@@ -75,7 +75,7 @@ bool dataset_source_plan(Node *node, Error *error) {
 
 static Naming naming_of_readers(const Node *node, Text column, size_t *steps_left) {
     Naming strongest = NAMING_NONE;
-    for (size_t i = 0; i<node->readers.count && * steps_left> 0; i++) {
+    for (size_t i = 0; *steps_left && i < node->readers.count; i++) {
         const Node *reader = node->readers.items[i];
         --*steps_left;
         const Syntax *syntax = is_query(reader) ? ((const NodeQuery *)reader->self)->syntax : NULL;
@@ -123,6 +123,8 @@ static bool read_range(const Node *node, DatasetSource *source, Error *error) {
     if (source->reorg_depth > MAX_REORG_DEPTH)
         return config_error(config_get(node->config, "reorg_depth"), error,
                             "reorg_depth may be at most %d", MAX_REORG_DEPTH);
+    if (source->timeout == 0)
+        return config_error(config_get(node->config, "timeout"), error, "timeout must be above 0");
     if (!config_get(node->config, "block_ranges"))
         return true;
     error_format(error, "block_ranges is not supported");
@@ -191,6 +193,8 @@ static const Key keys[] = {
      .help = "The most blocks in one eth_getLogs."},
     {"poll_interval", KEY_DURATION, MEMBER(poll_interval), .fallback = "1s",
      .help = "How often to ask the node for new blocks."},
+    {"timeout", KEY_DURATION, MEMBER(timeout), .fallback = "60s",
+     .help = "How long the node may take over one request."},
     {"encoding", KEY_TEXT, MEMBER(encoding), .help = "A dump's encoding, if it is not UTF-8."},
     {"schema", KEY_SCHEMA, MEMBER(schema),
      .help = "Types for those of a dump's columns that are not an EVM dataset's own."},

@@ -16,7 +16,7 @@ typedef struct {
     const char *name, *start_at, *encoding;
     Schema schema;
     int64_t start_block, end_block;
-    int64_t confirmations, reorg_depth, max_block_range, poll_interval;
+    int64_t confirmations, reorg_depth, max_block_range, poll_interval, timeout;
 
     const Dataset *dataset; // NULL if its columns are unknown
     const char *place;      // the path or the URL; NULL if only checking

@@ -8,7 +8,7 @@
 #define TRANSFER_SINGLE "0xc3d58168c5ae7397731d063d5bbf3d657854427343f4c083240f7aacaa2d0f62"
 #define TRANSFER_BATCH "0x4a39dc06d4c0dbc64b70af90fd698a233a518aa5d07e595d983b8c0526c8f7fb"
 
-enum { ADDRESS_DIGITS = 40, SIZE_DIGITS = 16 };
+enum { SIZE_DIGITS = 16 };
 
 typedef struct {
     RowBuffer *out;
@@ -33,11 +33,11 @@ static bool add(const Transfer *transfer, Value id, const char *first, const cha
                                 LOG_TIMESTAMP + 1 /* the op */};
     Value row[DATASET_MAX_COLUMNS] = {id, transfer->log[LOG_ADDRESS]};
     size_t count = 2;
-    char addresses[2][2 + ADDRESS_DIGITS] = {"0x", "0x"};
+    char addresses[2][2 + ABI_ADDRESS_DIGITS] = {"0x", "0x"};
     for (size_t i = 0; i < 2; i++) {
-        for (size_t j = 0; j < ADDRESS_DIGITS; j++)
+        for (size_t j = 0; j < ABI_ADDRESS_DIGITS; j++)
             addresses[i][2 + j] =
-                ascii_lower(transfer->parties[i][ABI_WORD_DIGITS - ADDRESS_DIGITS + j]);
+                ascii_lower(transfer->parties[i][ABI_WORD_DIGITS - ABI_ADDRESS_DIGITS + j]);
         row[count++] = value_bytes((Text){addresses[i], sizeof addresses[i]});
     }
     uint8_t words[2][ABI_WORD_SIZE];
