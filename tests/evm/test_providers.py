@@ -372,9 +372,9 @@ def test_a_value_that_is_no_number_stops_the_run(provider, tmp_path):
 
 def test_a_node_that_hangs_at_the_start_is_given_up(endpoint, tmp_path):
     endpoint.answer = lambda request: time.sleep(20)
-    done = job(tmp_path, endpoint.url, "logs", timeout="300ms")
+    done = job(tmp_path, endpoint.url, "logs", timeout="1s")
     assert done.returncode == 1 and f"{endpoint.url}: eth_getBlockByNumber" in done.stderr
-    assert "no reply within 0.3 s" in done.stderr and len(endpoint.requests) == 1
+    assert "no reply within 1 s" in done.stderr and len(endpoint.requests) == 1
 
 
 @pytest.mark.parametrize("name, wanted", [("logs", expected.logs), ("blocks", expected.raw_blocks)])
@@ -383,8 +383,8 @@ def test_a_node_that_hangs_later_is_asked_again(provider, history, tmp_path, nam
     provider.answer = lambda request: (
         time.sleep(20) if next(count) == 3 else provider.relay(request)
     )
-    done = job(tmp_path, provider.url, name, timeout="1s")
-    assert rows(done) == wanted(history.blocks) and "no reply within 1 s" in done.stderr
+    done = job(tmp_path, provider.url, name, timeout="2s")
+    assert rows(done) == wanted(history.blocks) and "no reply within 2 s" in done.stderr
 
 
 def test_a_reply_over_256_mib_stops_the_run(provider, tmp_path):

@@ -298,6 +298,14 @@ def test_a_batch_that_cannot_have_run_stops_the_run(node, arguments, parts):
     assert done.returncode == 1 and "transaction 0: its token Batch" in done.stderr, done.stderr
 
 
+@pytest.mark.parametrize("recorded, warnings", [([], 0), (None, 1)])
+def test_missing_inner_instructions_are_warned_of(node, arguments, recorded, warnings):
+    for slot in 100, 101:
+        node.add(slot, [FAILED, transaction("a", ["b"], [], innerInstructions=recorded)])
+    done = turbo(*arguments("token_transfers", start_block=100, end_block=101))
+    assert done.returncode == 0 and done.stderr.count("did not record the inner") == warnings
+
+
 def test_a_transaction_may_have_256_accounts(node, read):
     node.add(100, [transaction("a", ["b"] * 256, [instruction(255, [255], "")])])
     assert len(read("native_balances")) == 256

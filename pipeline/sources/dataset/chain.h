@@ -33,6 +33,7 @@ typedef struct {
 } Block;
 
 typedef struct {
+    const Node *node;
     const DatasetSource *source;
     Rpc *rpc;   // reset before each callback
     void *self; // `size` zeroed bytes

@@ -108,11 +108,12 @@ static bool fetch_receipts(Rpc *rpc, const EvmBlock *block, Text *receipts, Erro
 // One block cannot be asked for in parts, so if its `*logs` may be cut, those of its receipts take
 // their place. They are unfiltered, which is harmless: the pipeline applies its own conditions.
 static bool complete_logs(Rpc *rpc, const EvmBlock *block, Text *logs, Error *error) {
+    int64_t number = reply_number(block->number);
     Text receipts;
     if (!fetch_receipts(rpc, block, &receipts, error))
         return error_prefix(
             error, "the logs of block %" PRId64 " may be cut short, so its receipts are needed",
-            reply_number(block->number));
+            number);
     bool is_whole = reply_count(receipts) >= reply_count(block->transactions);
     Buffer list = {0};
     buffer_append_byte(&list, '[');
@@ -131,8 +132,8 @@ static bool complete_logs(Rpc *rpc, const EvmBlock *block, Text *logs, Error *er
         return false;
     // A chain may add logs of its own, which no receipt has.
     *logs = reply_count(all) > reply_count(*logs) ? all : *logs;
-    return is_whole || chain_doubt(error, "the node's receipts do not match its block %" PRId64,
-                                   reply_number(block->number));
+    return is_whole ||
+           chain_doubt(error, "the node's receipts do not match its block %" PRId64, number);
 }
 
 // ---- By block

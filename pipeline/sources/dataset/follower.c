@@ -217,7 +217,7 @@ static bool open_node(Node *node, Error *error) {
     *follower = (Follower){
         .node = node,
         .options = {source->place, source->timeout, true, follower, is_cancelled, pause_for, warn},
-        .tracker = {node, chain, {source, NULL, self}, .context = follower, .send = enqueue},
+        .tracker = {chain, {node, source, NULL, self}, .context = follower, .send = enqueue},
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
         .ending = SOURCE_IDLE};

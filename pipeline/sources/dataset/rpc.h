@@ -68,6 +68,5 @@ void rpc_prepare(Rpc *rpc, RpcCall *call, const char *method, const char *params
 // Returns once every call has an outcome.
 bool rpc_run(Rpc *rpc, RpcCall *calls, size_t count, Error *error);
 
-// Sets `error` to what the node said to a call that it did not answer. Always false.
-#define rpc_refusal(...) (rpc_format_refusal(__VA_ARGS__), error_failure())
+// Sets `error` to what the node said to a call that it did not answer.
 void rpc_format_refusal(const Rpc *rpc, const RpcCall *call, Error *error);

@@ -28,6 +28,19 @@ SolanaBlock solana_block_read(Text json) {
     return block;
 }
 
+bool solana_block_lacks_inner_instructions(Text json) {
+    Text transactions;
+    if (!json_seek_member(json, TEXT("transactions"), &transactions))
+        return false;
+    JsonCursor cursor = reply_elements(transactions);
+    for (Text transaction; json_next_element(&cursor, &transaction);) {
+        Text meta = reply_member(transaction, "meta");
+        if (!reply_member(meta, "err").size)
+            return !reply_member(meta, "innerInstructions").size;
+    }
+    return false;
+}
+
 // ---- Transactions
 
 static void read_meta(SolanaTransaction *transaction, Text meta) {

@@ -12,6 +12,9 @@ typedef struct {
 
 SolanaBlock solana_block_read(Text json);
 
+// Whether the node did not record them, to judge by the first transaction that succeeded.
+bool solana_block_lacks_inner_instructions(Text json);
+
 typedef struct {
     Text signature, recent_block_hash, instructions;
     Text addresses[TRANSACTION_MAX_ACCOUNTS];

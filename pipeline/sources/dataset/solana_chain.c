@@ -4,6 +4,7 @@
 // slot counts as skipped only when a later block names a parent before it.
 #include "pipeline/sources/dataset/chain.h"
 #include "pipeline/sources/dataset/reply.h"
+#include "pipeline/sources/dataset/solana_block.h"
 #include "pipeline/sources/dataset/solana_rows.h"
 
 #include <inttypes.h>
@@ -15,6 +16,7 @@ enum { MOST_SLOTS = 200 };
 typedef struct {
     int64_t window; // how many slots to ask for at once
     RowMaker maker;
+    bool has_warned;
 } Solana;
 
 static bool find_head(Fetcher *fetcher, BlockLink *head, Error *error) {
@@ -93,8 +95,24 @@ static bool fetch_slots(Fetcher *fetcher, RpcCall *calls, int64_t first, int64_t
         return false;
     for (size_t i = 0; i < count; i++)
         if (calls[i].outcome == RPC_UNSUPPORTED)
-            return rpc_refusal(fetcher->rpc, &calls[i], error);
+            return chain_check(fetcher->rpc, &calls[i], error);
     return check_gaps(fetcher->rpc, calls, first, last, error);
+}
+
+static void warn_of_missing_instructions(Fetcher *fetcher, int64_t slot, Text block) {
+    Solana *solana = fetcher->self;
+    DatasetKind kind = fetcher->source->dataset->kind;
+    bool needs_them = kind == DATASET_SOLANA_INSTRUCTIONS ||
+                      kind == DATASET_SOLANA_TOKEN_TRANSFERS ||
+                      kind == DATASET_SOLANA_FULL_TRANSACTIONS;
+    if (solana->has_warned || !needs_them || !solana_block_lacks_inner_instructions(block))
+        return;
+    solana->has_warned = true;
+    node_warn(fetcher->node,
+              "the node did not record the inner instructions of slot %" PRId64
+              ", so they and their transfers are missing; Agave needs "
+              "--enable-extended-tx-metadata-storage",
+              slot);
 }
 
 static bool fetch_final(Fetcher *fetcher, int64_t first, int64_t limit, Block *span, Error *error) {
@@ -109,9 +127,11 @@ static bool fetch_final(Fetcher *fetcher, int64_t first, int64_t limit, Block *s
 
     solana->maker.dataset = fetcher->source->dataset;
     solana->maker.out = &span->rows;
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++) {
         if (!solana_rows_add_slot(&solana->maker, first + i, calls[i].result, error))
             return false;
+        warn_of_missing_instructions(fetcher, first + i, calls[i].result);
+    }
     span->link = (BlockLink){first + count - 1};
     return true;
 }

@@ -58,7 +58,7 @@ static bool send(Tracker *tracker, Step *step, Error *error) {
 
 // Numbers, journals and sends a step that has its kind and its block.
 static bool publish(Tracker *tracker, Step *step, Error *error) {
-    const Node *node = tracker->node;
+    const Node *node = tracker->fetcher.node;
     step->number = tracker->replayed + 1;
     step->first = step->kind == STEP_FINAL ? tracker->next : step->block.link.number;
     if (!apply(tracker, step, error))
@@ -95,8 +95,8 @@ static bool take_entry(void *context, int64_t number, Text entry, Error *error) 
 
 // The step's number stays 0 if there is no such entry.
 static bool read_step(const Tracker *tracker, int64_t number, Step *step, Error *error) {
-    return node_journal_read(tracker->node, number, number, take_entry,
-                             &(Lookup){tracker->node->schema, step}, error);
+    return node_journal_read(tracker->fetcher.node, number, number, take_entry,
+                             &(Lookup){tracker->fetcher.node->schema, step}, error);
 }
 
 static bool fetch_again(Tracker *tracker, Step *step, Error *error) {
@@ -128,7 +128,7 @@ static bool retract_newest(Tracker *tracker, Step *step, Error *error) {
     const Recent *recent = recent_at(tracker, recent_count(tracker) - 1);
     step->number = 0;
     if (!(recent->entry.size
-              ? step_parse(buffer_text(&recent->entry), tracker->node->schema, step, error)
+              ? step_parse(buffer_text(&recent->entry), tracker->fetcher.node->schema, step, error)
               : read_step(tracker, recent->step, step, error)))
         return false;
     if (step->number != recent->step)
@@ -176,8 +176,8 @@ static bool rejoin(Tracker *tracker, Step *step, Error *error) {
     }
     if (common == newest)
         return true;
-    node_inform(tracker->node, "reorg: retracting blocks %" PRId64 " to %" PRId64, common + 1,
-                tracker->next - 1);
+    node_inform(tracker->fetcher.node, "reorg: retracting blocks %" PRId64 " to %" PRId64,
+                common + 1, tracker->next - 1);
     while (tracker->next > common + 1)
         if (!retract_newest(tracker, step, error))
             return false;
@@ -188,7 +188,7 @@ static bool rejoin(Tracker *tracker, Step *step, Error *error) {
 
 static bool take_final(Tracker *tracker, int64_t limit, Step *step, Error *error) {
     step->kind = STEP_FINAL;
-    row_buffer_reset(&step->block.rows, tracker->node->schema.count);
+    row_buffer_reset(&step->block.rows, tracker->fetcher.node->schema.count);
     return tracker->chain->fetch_final(fresh_fetcher(tracker), tracker->next, limit, &step->block,
                                        error) &&
            publish(tracker, step, error);
@@ -198,7 +198,7 @@ static bool take_recent(Tracker *tracker, int64_t limit, Error *error) {
     Block blocks[RECENT_AT_ONCE] = {0};
     size_t count = (size_t)lesser(limit - tracker->next + 1, RECENT_AT_ONCE);
     for (size_t i = 0; i < count; i++)
-        row_buffer_reset(&blocks[i].rows, tracker->node->schema.count);
+        row_buffer_reset(&blocks[i].rows, tracker->fetcher.node->schema.count);
     bool ok =
         tracker->chain->fetch_recent(fresh_fetcher(tracker), tracker->next, blocks, &count, error);
     for (size_t i = 0; i < RECENT_AT_ONCE; i++) {
@@ -229,7 +229,7 @@ static TrackerStatus advance(Tracker *tracker, Step *step, Error *error) {
     if (!tracker->is_live)
         return moved(replay(tracker, step, error));
     bool is_done = tracker->next > source->last;
-    if (is_done && (tracker->node->pipeline->is_job || !recent_count(tracker)))
+    if (is_done && (tracker->fetcher.node->pipeline->is_job || !recent_count(tracker)))
         return TRACKER_ENDED;
 
     // A backfill has no need to look at the head after every step.

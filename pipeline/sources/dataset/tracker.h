@@ -13,7 +13,6 @@ typedef struct {
 
 typedef struct {
     // The caller sets this paragraph, and zeroes the rest.
-    const Node *node;
     const Chain *chain;
     Fetcher fetcher;
     int64_t start, next;    // the run's first block; the first that has not been sent
