@@ -96,6 +96,7 @@ libext_a_SOURCES = \
 	ext/functions/aggregate.c \
 	ext/functions/aggregate_arrange.c \
 	ext/functions/aggregate_flink.c \
+	ext/functions/aggregate_percentile.c \
 	ext/functions/aggregate_statistics.c \
 	ext/functions/aggregate_values.c \
 	ext/functions/arithmetic.c \
@@ -109,7 +110,7 @@ libext_a_SOURCES = \
 	ext/functions/bytes.h \
 	ext/functions/cast_flink.c \
 	ext/functions/conditional.c \
-	ext/functions/conversion.c \
+	ext/functions/conversion.c ext/functions/conversion.h \
 	ext/functions/dynamic_table.c \
 	ext/functions/encoding.c \
 	ext/functions/eth_call.c \
@@ -118,6 +119,7 @@ libext_a_SOURCES = \
 	ext/functions/extractor.c ext/functions/extractor.h \
 	ext/functions/families.def \
 	ext/functions/fetch_abi.c \
+	ext/functions/frame.c ext/functions/frame.h \
 	ext/functions/function.c ext/functions/function.h \
 	ext/functions/glue.c ext/functions/glue.h \
 	ext/functions/hash.c \
@@ -131,6 +133,7 @@ libext_a_SOURCES = \
 	ext/functions/map.c \
 	ext/functions/math.c \
 	ext/functions/nested.c ext/functions/nested.h \
+	ext/functions/pick.c ext/functions/pick.h \
 	ext/functions/plain.c \
 	ext/functions/regexp.c \
 	ext/functions/registry.c ext/functions/registry.h \

@@ -64,14 +64,28 @@ static bool is_at_string(Parser *parser) {
     return parser->rest.size && (*parser->rest.data == '"' || *parser->rest.data == '\'');
 }
 
+// Puts the inside of a string into double quotes.
+static bool requote(Parser *parser, Text inside, Text *json) {
+    Buffer out = {0};
+    buffer_append_byte(&out, '"');
+    for (size_t size; inside.size; inside = text_drop(inside, size)) {
+        size = *inside.data == '\\' ? 2 : 1;
+        if (*inside.data == '"')
+            buffer_append_byte(&out, '\\');
+        buffer_append(&out, text_take(inside, size));
+    }
+    buffer_append_byte(&out, '"');
+    *json = buffer_move(&out, parser->arena);
+    return json->data || error_set_memory(parser->error);
+}
+
 // string: as in JSON, but in either kind of quotes
 static bool parse_string(Parser *parser, Text *json) {
     Text rest = parser->rest;
     for (size_t i = 1; i < rest.size; i += rest.data[i] == '\\' ? 2 : 1) {
         if (rest.data[i] == rest.data[0]) {
-            *json = text_take(rest, i + 1);
             parser->rest = text_drop(rest, i + 1);
-            return true;
+            return requote(parser, text_drop(text_take(rest, i), 1), json);
         }
     }
     return expected(parser, "a string with a closing quote");
@@ -221,14 +235,9 @@ bool json_path_parse(Text text, Arena *arena, JsonPath *path, Error *error) {
 
 // ---- Matching
 
-// Literals may be in single quotes.
-static JsonKind kind_of(Text json) {
-    return text_starts_with(json, TEXT("'")) ? JSON_KIND_STRING : json_kind(json);
-}
-
 static int compare(Text a, Text b, Arena *arena) {
-    JsonKind kind = kind_of(a);
-    if (kind != kind_of(b))
+    JsonKind kind = json_kind(a);
+    if (kind != json_kind(b))
         return UNLIKE;
     if (kind != JSON_KIND_NUMBER && kind != JSON_KIND_STRING)
         return text_equal(a, b) ? EQUAL : UNLIKE;

@@ -67,19 +67,32 @@ static const struct {
     {"xdigit", "0-9A-Fa-f"},
 };
 
+// Takes such a class's name and then `closer` off `*rest`, and gives its members; or else NULL.
+static const char *take_ascii_class(const Translator *translator, Text *rest, Text closer) {
+    for (size_t i = 0; i < COUNT_OF(ascii_classes); i++) {
+        const char *name = ascii_classes[i].name;
+        Text after = text_drop(*rest, strlen(name));
+        if ((translator->is_java ? text_is_any_case : text_is)(text_take(*rest, strlen(name)),
+                                                               name) &&
+            text_consume(&after, closer)) {
+            *rest = after;
+            return ascii_classes[i].members;
+        }
+    }
+    return NULL;
+}
+
 // Writes the members of such a class of Java's, for between brackets.
 static bool translate_java_class(Translator *translator) {
     Text rest = translator->rest;
     if (!translator->is_java || !text_consume(&rest, TEXT("\\p{")))
         return false;
-    Text name = text_take(rest, text_find(rest, TEXT("}")));
-    for (size_t i = 0; name.size < rest.size && i < COUNT_OF(ascii_classes); i++)
-        if (text_is_any_case(name, ascii_classes[i].name)) {
-            buffer_append_string(translator->out, ascii_classes[i].members);
-            translator->rest = text_drop(rest, name.size + 1);
-            return true;
-        }
-    return false;
+    const char *members = take_ascii_class(translator, &rest, TEXT("}"));
+    if (!members)
+        return false;
+    buffer_append_string(translator->out, members);
+    translator->rest = rest;
+    return true;
 }
 
 static bool translate_escape(Translator *translator) {
@@ -132,16 +145,12 @@ static bool translate_named_class(Translator *translator) {
     if (translator->is_java || !text_consume(&rest, TEXT("[:")))
         return false;
     bool is_negated = text_consume(&rest, TEXT("^"));
-    for (size_t i = 0; i < COUNT_OF(ascii_classes); i++)
-        if (text_is(text_take(rest, text_find(rest, TEXT(":]"))), ascii_classes[i].name) &&
-            text_consume(&rest, text_of(ascii_classes[i].name)) &&
-            text_consume(&rest, TEXT(":]"))) {
-            buffer_format(translator->out, "[%s%s]", is_negated ? "^" : "",
-                          ascii_classes[i].members);
-            translator->rest = rest;
-            return true;
-        }
-    return false;
+    const char *members = take_ascii_class(translator, &rest, TEXT(":]"));
+    if (!members)
+        return false;
+    buffer_format(translator->out, "[%s%s]", is_negated ? "^" : "", members);
+    translator->rest = rest;
+    return true;
 }
 
 // members: (character | range | escape)+

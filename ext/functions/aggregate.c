@@ -1,6 +1,7 @@
 // The aggregates that keep a running total, and those that SQLite's own can stand in for.
 #include "ext/codec/long_sum.h"
 #include "ext/functions/exact.h"
+#include "ext/types/coerce.h"
 #include "ext/types/type_name.h"
 
 #include <math.h>
@@ -72,10 +73,10 @@ static const Accumulator exact_sum = {sizeof(ExactSum), exact_add, exact_remove,
 static bool resolve_decimal(Resolution *resolution) {
     const Type *type = resolution->arguments[0].type;
     bool is_sum = resolution->function->variant == SUM;
-    return resolution_return(
-        resolution,
-        type_decimal(resolution->arena, type->precision + (is_sum ? SUM_DIGITS : AVERAGE_DECIMALS),
-                     type->scale + (is_sum ? 0 : AVERAGE_DECIMALS)));
+    int whole = type->precision - type->scale + (is_sum ? SUM_DIGITS : 0);
+    int scale = type->scale + (is_sum ? 0 : AVERAGE_DECIMALS);
+    return resolution_return(resolution,
+                             coerce_decimal_result(type, type, whole, scale, resolution->arena));
 }
 
 // ---- Sums of doubles. A term that leaves a sliding frame must leave no trace, so nothing is

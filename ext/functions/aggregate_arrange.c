@@ -6,6 +6,7 @@
 // Each letter of the third argument stands for one of the sort keys at the end: `a` ascending and
 // `d` descending, with NULLs last; in upper case, with NULLs first.
 #include "ext/base/hash_table.h"
+#include "ext/functions/frame.h"
 #include "ext/functions/registry.h"
 #include "ext/types/order.h"
 
@@ -13,19 +14,22 @@
 
 enum { NAME, IS_DISTINCT, DIRECTIONS, FIRST_VALUE };
 
+// The inner aggregate, and what it has been fed. It lasts from one result to the next, for as long
+// as rows only join the end of the order.
 typedef struct {
-    Text key;
-    size_t number; // keeps equal rows in order
-    const Value *arguments;
-} Row;
+    void *state;          // NULL until a result is asked for
+    const FrameRow *last; // the newest row that it has had
+    HashTable seen;       // for DISTINCT
+    Arena arena;
+} Replay;
 
 typedef struct {
     const Function *function; // the inner aggregate
     size_t count;             // of its arguments
-    bool is_distinct;
-    size_t added, removed; // rows, with those that are skipped for a NULL
-    VECTOR(Row) rows;
-    Arena arena;
+    bool is_distinct, is_sorted;
+    Frame frame; // each row is its sort key, and then the arguments
+    size_t added;
+    Replay replay;
 } Arrangement;
 
 // Resolves the inner aggregate over its share of the arguments, in place.
@@ -36,7 +40,7 @@ static bool resolve_inner(const Resolution *outer, Text name, size_t key_count, 
     inner->arguments += FIRST_VALUE;
     inner->count -= FIRST_VALUE + key_count;
     Overloads overloads;
-    if (!registry_find(name, DIALECT_TURBO, outer->arena, &overloads, outer->error))
+    if (!registry_find(name, outer->function->dialect, outer->arena, &overloads, outer->error))
         return false;
     if (overloads.signatures.count && !text_equal_any_case(name, function_name(outer->function)) &&
         !registry_resolve(&overloads, inner))
@@ -73,6 +77,7 @@ static bool start(Arrangement *arrangement, Call *call) {
     arrangement->function = inner.function;
     arrangement->count = inner.count;
     arrangement->is_distinct = call_has(call, IS_DISTINCT) && call_integer(call, IS_DISTINCT);
+    arrangement->is_sorted = call_text(call, DIRECTIONS).size;
     return true;
 }
 
@@ -89,112 +94,130 @@ static bool append_sort_key(Call *call, size_t index, char direction) {
     return true;
 }
 
+static void forget_replay(Arrangement *arrangement) {
+    Replay *replay = &arrangement->replay;
+    if (replay->state && arrangement->function->accumulator->release)
+        arrangement->function->accumulator->release(replay->state);
+    hash_table_free(&replay->seen);
+    arena_free(&replay->arena);
+    *replay = (Replay){0};
+}
+
+static bool is_skipped(const Arrangement *arrangement, const Call *call) {
+    for (size_t i = 0; i < arrangement->count; i++)
+        if (!call_has(call, FIRST_VALUE + i))
+            return !(arrangement->function->flags & FUNCTION_TAKES_NULL);
+    return false;
+}
+
 static bool add(void *state, Call *call) {
     Arrangement *arrangement = state;
     if (!arrangement->function && !start(arrangement, call))
         return false;
-    size_t number = arrangement->added++;
+    if (is_skipped(arrangement, call))
+        return true;
     size_t count = arrangement->count;
-    for (size_t i = 0; i < count; i++)
-        if (!call_has(call, FIRST_VALUE + i) &&
-            !(arrangement->function->flags & FUNCTION_TAKES_NULL))
-            return true;
-
     Text directions = call_text(call, DIRECTIONS);
     for (size_t i = 0; i < directions.size; i++)
         if (!append_sort_key(call, FIRST_VALUE + count + i, directions.data[i]))
             return false;
-
-    Arena *arena = &arrangement->arena;
-    Value *arguments = arena_array(arena, Value, count);
-    for (size_t i = 0; arguments && i < count; i++) {
-        arguments[i] = call->arguments[FIRST_VALUE + i];
-        value_keep(&arguments[i], arena);
-    }
-    Row row = {arena_copy(arena, buffer_text(call->out)), number, arguments};
-    return (!arena->failed && vector_push(arena, &arrangement->rows, row)) ||
-           error_set_memory(call->error);
-}
-
-static bool take_back(void *state, Call *call __attribute__((unused))) {
-    ((Arrangement *)state)->removed++;
+    Value *row = arena_array(call->scratch, Value, 1 + count);
+    if (!row)
+        return error_set_memory(call->error);
+    row[0] = value_bytes(buffer_text(call->out));
+    memcpy(row + 1, call->arguments + FIRST_VALUE, count * sizeof *row);
+    if (!frame_add(&arrangement->frame, row, 1 + count, call->error))
+        return false;
+    arrangement->frame.newest->place = arrangement->added++; // keeps equal rows in order
+    if (arrangement->is_sorted)
+        forget_replay(arrangement);
     return true;
 }
 
-static void drop_removed(Arrangement *arrangement) {
-    size_t kept = 0;
-    for (size_t i = 0; i < arrangement->rows.count; i++)
-        if (arrangement->rows.items[i].number >= arrangement->removed)
-            arrangement->rows.items[kept++] = arrangement->rows.items[i];
-    arrangement->rows.count = kept;
+static bool take_back(void *state, Call *call) {
+    Arrangement *arrangement = state;
+    if (!is_skipped(arrangement, call)) {
+        forget_replay(arrangement);
+        frame_drop_oldest(&arrangement->frame);
+    }
+    return true;
 }
 
 static int compare_rows(const void *a, const void *b) {
-    const Row *left = a, *right = b;
-    int order = text_compare(left->key, right->key);
-    return order ? order : left->number < right->number ? -1 : 1;
+    const FrameRow *left = *(const FrameRow *const *)a, *right = *(const FrameRow *const *)b;
+    int order = text_compare(left->values[0].bytes, right->values[0].bytes);
+    return order ? order : left->place < right->place ? -1 : 1;
 }
 
-// Adds the call's arguments to the aggregate, unless they are among those `seen`.
-static bool add_if_new(Call *call, void *state, HashTable *seen) {
+// Adds the call's arguments to the aggregate, unless it has had them.
+static bool add_if_new(Replay *replay, Call *call) {
     for (size_t i = 0; i < call->count; i++)
         if (!order_append_key(call->out, call->types[i], call->arguments[i], call->scratch,
                               call->error))
             return false;
-    bool is_new = !hash_table_find(seen, buffer_text(call->out));
-    Text key = is_new ? arena_copy(call->scratch, buffer_text(call->out)) : TEXT("");
+    if (hash_table_find(&replay->seen, buffer_text(call->out)))
+        return true;
+    Text key = arena_copy(&replay->arena, buffer_text(call->out));
     buffer_clear(call->out);
-    if (is_new && (!key.data || !hash_table_put(seen, key, NULL)))
+    if (!key.data || !hash_table_put(&replay->seen, key, NULL))
         return error_set_memory(call->error);
-    return !is_new || call->function->accumulator->add(state, call);
+    return call->function->accumulator->add(replay->state, call);
 }
 
-static bool replay(const Arrangement *arrangement, Call *call, void *state) {
-    const Accumulator *accumulator = call->function->accumulator;
-    HashTable seen = {0};
-    bool succeeded = true;
-    for (size_t i = 0; succeeded && i < arrangement->rows.count; i++) {
-        call->arguments = arrangement->rows.items[i].arguments;
-        succeeded = arrangement->is_distinct ? add_if_new(call, state, &seen)
-                                             : accumulator->add(state, call);
+// Feeds the inner aggregate, whose call this is, the rows that it has not had.
+static bool catch_up(Arrangement *arrangement, Call *call) {
+    Replay *replay = &arrangement->replay;
+    VECTOR(const FrameRow *) rows = {0};
+    for (const FrameRow *row = replay->last ? replay->last->next : arrangement->frame.oldest; row;
+         row = row->next)
+        if (!vector_push(call->scratch, &rows, row))
+            return error_set_memory(call->error);
+    replay->last = arrangement->frame.newest;
+    if (arrangement->is_sorted && rows.count)
+        qsort((void *)rows.items, rows.count, sizeof(FrameRow *), compare_rows);
+    for (size_t i = 0; i < rows.count; i++) {
+        call->arguments = rows.items[i]->values + 1;
+        if (!(arrangement->is_distinct ? add_if_new(replay, call)
+                                       : call->function->accumulator->add(replay->state, call)))
+            return false;
+        if (!buffer_check(call->out, call->error))
+            return false;
         buffer_clear(call->out);
     }
-    hash_table_free(&seen);
-    return succeeded && accumulator->result(state, call) &&
-           (value_keep(&call->result, call->scratch) || error_set_memory(call->error));
+    return true;
 }
 
 static bool result(void *state, Call *call) {
     Arrangement *arrangement = state;
-    drop_removed(arrangement);
-    if (!arrangement->rows.count)
+    if (!arrangement->frame.count)
         return call_return_null(call);
-    qsort(arrangement->rows.items, arrangement->rows.count, sizeof(Row), compare_rows);
-
+    Replay *replay = &arrangement->replay;
     const Accumulator *accumulator = arrangement->function->accumulator;
-    void *inner_state = arena_allocate(call->scratch, 1, accumulator->size);
-    if (!inner_state)
+    if (!replay->state && !(replay->state = arena_allocate(&replay->arena, 1, accumulator->size)))
         return error_set_memory(call->error);
     Call inner = *call;
     inner.function = arrangement->function;
     inner.count = arrangement->count;
     inner.types += FIRST_VALUE;
-    bool succeeded = replay(arrangement, &inner, inner_state);
-    if (accumulator->release)
-        accumulator->release(inner_state);
-    return succeeded && call_return(call, inner.result);
+    if (catch_up(arrangement, &inner) && accumulator->result(replay->state, &inner))
+        return call_return(call, inner.result);
+    forget_replay(arrangement);
+    return false;
 }
 
 static void release(void *state) {
-    arena_free(&((Arrangement *)state)->arena);
+    forget_replay(state);
+    frame_free(&((Arrangement *)state)->frame);
 }
 
 static const Accumulator arranger = {sizeof(Arrangement), add, take_back, result, release};
 
-static const Function functions[] = {
-    {"arrange(name VARCHAR, distinct BOOLEAN, directions VARCHAR, value ANY...) -> ANY",
-     .accumulator = &arranger, .resolve = resolve,
-     .flags = FUNCTION_INTERNAL | FUNCTION_TAKES_NULL},
-};
+#define ARRANGE                                                                                    \
+    "arrange(name VARCHAR, distinct BOOLEAN, directions VARCHAR, value ANY...) -> ANY",            \
+        .accumulator = &arranger, .resolve = resolve,                                              \
+        .flags = FUNCTION_INTERNAL | FUNCTION_TAKES_NULL
+
+// Each looks for the inner aggregate in its own dialect.
+static const Function functions[] = {{ARRANGE}, {ARRANGE, .dialect = DIALECT_FLINK}};
 
 const FunctionFamily arrange_functions = {"Aggregates", functions, COUNT_OF(functions)};

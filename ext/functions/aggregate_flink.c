@@ -1,8 +1,8 @@
 // The aggregates of log events. All of them merge, so that a window can keep them.
 #include "ext/codec/quantile.h"
 #include "ext/functions/nested.h"
+#include "ext/functions/pick.h"
 #include "ext/types/bag.h"
-#include "ext/types/order.h"
 #include "ext/types/record.h"
 #include "ext/types/value_text.h"
 
@@ -33,41 +33,6 @@ static bool count_result(void *state, Call *call) {
 
 static const Accumulator counter = {sizeof(int64_t), count_add, count_remove, count_result,
                                     .merge = count_merge};
-
-// ---- Those that keep one of the values, as a record
-
-enum { LEAST, GREATEST, FIRST, LAST };
-
-static Value kept_value(const Buffer *state) {
-    Value value;
-    Text record = buffer_text(state);
-    return record_take(&record, &value, 1) ? value : value_null();
-}
-
-static bool offer(Buffer *state, Value value, Call *call) {
-    int rule = call->function->variant;
-    int order = order_compare_scalars(value, kept_value(state));
-    if (state->size && !(rule == LEAST ? order < 0 : rule == GREATEST ? order > 0 : rule == LAST))
-        return true;
-    buffer_clear(state);
-    record_append(state, &value, 1);
-    return buffer_check(state, call->error);
-}
-
-static bool keep_add(void *state, Call *call) {
-    return offer(state, call->arguments[0], call);
-}
-
-static bool keep_merge(void *state, const void *later, Call *call) {
-    return !((const Buffer *)later)->size || offer(state, kept_value(later), call);
-}
-
-static bool keep_result(void *state, Call *call) {
-    return call_return(call, kept_value(state));
-}
-
-static const Accumulator keeper = {sizeof(Buffer), keep_add, NULL,
-                                   keep_result,    release,  keep_merge};
 
 // ---- collect
 
@@ -157,15 +122,15 @@ static const Accumulator percentiles = {sizeof(Buffer),     percentiles_add, NUL
 static const Function functions[] = {
     // A window runs these in place of SQLite's own.
     {"running_count(x ANY?) -> BIGINT", .accumulator = &counter, FLINK, .flags = FUNCTION_INTERNAL},
-    {"running_min(x T) -> T", .accumulator = &keeper, .variant = LEAST, FLINK,
+    {"running_min(x T) -> T", .accumulator = &picker, .variant = PICK_LEAST, FLINK,
      .flags = FUNCTION_INTERNAL},
-    {"running_max(x T) -> T", .accumulator = &keeper, .variant = GREATEST, FLINK,
+    {"running_max(x T) -> T", .accumulator = &picker, .variant = PICK_GREATEST, FLINK,
      .flags = FUNCTION_INTERNAL},
 
-    {"first_value(x T) -> T", .accumulator = &keeper, .variant = FIRST, FLINK,
+    {"first_value(x T) -> T", .accumulator = &picker, .variant = PICK_FIRST, FLINK,
      .help = "The first value that is not NULL.",
      .example = "first_value(x) FROM (VALUES (NULL), (2), (3)) t(x) => 2"},
-    {"last_value(x T) -> T", .accumulator = &keeper, .variant = LAST, FLINK,
+    {"last_value(x T) -> T", .accumulator = &picker, .variant = PICK_LAST, FLINK,
      .help = "The last value that is not NULL.",
      .example = "last_value(x) FROM (VALUES (1), (2), (NULL)) t(x) => 2"},
     {"collect(x T) -> MAP<T, BIGINT>", .accumulator = &collector, FLINK,

@@ -1,15 +1,13 @@
 // + - * / % on BIGINT, DOUBLE, REAL, DECIMAL and the 256-bit integers.
 #include "ext/functions/exact.h"
+#include "ext/types/coerce.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 enum { ADD = '+', SUBTRACT = '-', MULTIPLY = '*', DIVIDE = '/', MODULO = '%' };
 
-enum {
-    QUOTIENT_DECIMALS = 4, // more than its dividend has
-    WORD_PRECISION = 78,   // DECIMAL(78,0) is how pipelines spell a 256-bit integer
-};
+enum { QUOTIENT_DECIMALS = 4 }; // more than its dividend has
 
 static bool division_by_zero(Call *call) {
     error_format(call->error, "division by zero");
@@ -123,7 +121,7 @@ static bool resolve_decimal(Resolution *resolution) {
         break;
     case DIVIDE:
         whole = a_whole + b->scale;
-        scale = a->precision == WORD_PRECISION && !scale ? 0 : a->scale + QUOTIENT_DECIMALS;
+        scale = coerce_is_wide_integer(a) && !scale ? 0 : a->scale + QUOTIENT_DECIMALS;
         break;
     case MODULO:
         whole = min(a_whole, b_whole);
@@ -131,10 +129,8 @@ static bool resolve_decimal(Resolution *resolution) {
     default:
         break;
     }
-    // Narrower numbers must not add up to the one type whose division drops the fraction.
-    whole +=
-        whole == WORD_PRECISION && a->precision < WORD_PRECISION && b->precision < WORD_PRECISION;
-    return resolution_return(resolution, type_decimal(resolution->arena, whole + scale, scale));
+    return resolution_return(resolution,
+                             coerce_decimal_result(a, b, whole, scale, resolution->arena));
 }
 
 // Flink gives a quotient at least 6 decimals, and more while they fit in 38 digits.

@@ -38,7 +38,7 @@ static const Type *resolve_comparison(Resolution *resolution, const Type *wanted
     bool is_comparable = field->kind == TYPE_NULL || coerce_cost(wanted, field) != COERCE_NEVER ||
                          (type_is_numeric(field) && type_is_numeric(wanted));
     const Type *common =
-        is_comparable ? coerce_common(field, wanted, COERCE_FROM_TEXT, resolution->arena) : NULL;
+        is_comparable ? coerce_common(field, wanted, COERCE_TO_COMPARE, resolution->arena) : NULL;
     if (!common)
         error_format(resolution->error, "the field is %s, which cannot be compared with %s",
                      type_name(field).string, type_name(wanted).string);

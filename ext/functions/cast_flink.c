@@ -1,8 +1,8 @@
 // Where Flink's conversions differ: text in Java's notation, integers from text, values in JSON.
 #include "ext/codec/calendar.h"
 #include "ext/codec/number.h"
+#include "ext/functions/conversion.h"
 #include "ext/functions/nested.h"
-#include "ext/types/cast.h"
 #include "ext/types/value_text.h"
 
 #include <math.h>
@@ -85,22 +85,22 @@ static bool append_value(Call *call, const Type *type, Value value) {
     return true;
 }
 
-static bool to_text(Call *call) {
-    const Type *type = call->types[0];
-    if (type->kind == TYPE_BINARY || type->kind == TYPE_VARIANT)
-        return cast_value(type, &type_text, call->arguments[0], call->scratch, &call->result,
-                          call->error);
-    return append_value(call, type, call->arguments[0]) && call_return_out(call);
-}
-
 // What of a text is read as an integer: ' 1.5 ' is 1.
-static bool whole_part(Call *call) {
-    Text text = text_trim(call_text(call, 0));
-    Text whole = text;
+static Text whole_part(Text text) {
+    Text whole = text = text_trim(text);
     while (whole.size && ascii_is_digit(whole.data[whole.size - 1]))
         whole.size--;
-    return call_return_text(
-        call, text_ends_with(whole, TEXT(".")) ? text_take(whole, whole.size - 1) : text);
+    return text_ends_with(whole, TEXT(".")) ? text_take(whole, whole.size - 1) : text;
+}
+
+static bool cast(Call *call) {
+    TypeKind from = call->types[0]->kind, to = call->result_type->kind;
+    Value value = call->arguments[0];
+    if (to == TYPE_TEXT && from != TYPE_BINARY && from != TYPE_VARIANT)
+        return append_value(call, call->types[0], value) && call_return_out(call);
+    if (from == TYPE_TEXT && to == TYPE_INTEGER && call->function->variant != CAST_IMPLICIT)
+        value.bytes = whole_part(value.bytes);
+    return conversion_run(call, value);
 }
 
 // For JSON_OBJECT and its kin, in which text is always a string and a DECIMAL a number.
@@ -110,11 +110,10 @@ static bool json_part(Call *call) {
 }
 
 static const Function functions[] = {
-    {"whole_part(s VARCHAR) -> VARCHAR", whole_part, .flags = FUNCTION_INTERNAL,
-     .dialect = DIALECT_FLINK},
+    CAST_FUNCTION("cast", cast, CAST_STRICT, DIALECT_FLINK),
+    CAST_FUNCTION("try_cast", cast, CAST_LENIENT, DIALECT_FLINK),
+    CAST_FUNCTION("implicit_cast", cast, CAST_IMPLICIT, DIALECT_FLINK),
     {"json_part(value ANY) -> VARIANT", json_part, .flags = FUNCTION_INTERNAL,
-     .dialect = DIALECT_FLINK},
-    {"java_text(value ANY) -> VARCHAR", to_text, .flags = FUNCTION_INTERNAL,
      .dialect = DIALECT_FLINK},
 };
 

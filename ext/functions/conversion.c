@@ -1,10 +1,9 @@
 // CAST and its relatives.
-#include "ext/functions/function.h"
+#include "ext/functions/conversion.h"
+
 #include "ext/types/cast.h"
 #include "ext/types/order.h"
 #include "ext/types/type_name.h"
-
-enum { STRICT, LENIENT };
 
 static bool resolve_to(Resolution *resolution, const Type *to) {
     const Type *from = resolution->arguments[0].type;
@@ -22,16 +21,19 @@ static bool read_type_name(Resolution *resolution, Text *name) {
     return literal.tag == VALUE_BYTES || error_set(resolution->error, "a type's name is text");
 }
 
-static bool resolve_cast(Resolution *resolution) {
+bool conversion_resolve(Resolution *resolution) {
     Text name;
     return read_type_name(resolution, &name) &&
            resolve_to(resolution, type_parse(name, resolution->arena, resolution->error));
 }
 
+bool conversion_run(Call *call, Value value) {
+    return (call->function->variant == CAST_LENIENT ? cast_value_or_null : cast_value)(
+        call->types[0], call->result_type, value, call->scratch, &call->result, call->error);
+}
+
 static bool cast(Call *call) {
-    return (call->function->variant == LENIENT ? cast_value_or_null : cast_value)(
-        call->types[0], call->result_type, call->arguments[0], call->scratch, &call->result,
-        call->error);
+    return conversion_run(call, call->arguments[0]);
 }
 
 static bool order_key(Call *call) {
@@ -169,10 +171,8 @@ static bool arrow_cast(Call *call) {
 }
 
 static const Function functions[] = {
-    {"cast(value ANY, type VARCHAR) -> ANY", cast, .variant = STRICT, .resolve = resolve_cast,
-     .flags = FUNCTION_INTERNAL},
-    {"try_cast(value ANY, type VARCHAR) -> ANY", cast, .variant = LENIENT, .resolve = resolve_cast,
-     .flags = FUNCTION_INTERNAL},
+    CAST_FUNCTION("cast implicit_cast", cast, CAST_STRICT, DIALECT_TURBO),
+    CAST_FUNCTION("try_cast", cast, CAST_LENIENT, DIALECT_TURBO),
     {"order_key(value ANY) -> BINARY", order_key, .flags = FUNCTION_INTERNAL},
     {"arrow_cast(value ANY, type VARCHAR) -> ANY", arrow_cast, .resolve = resolve_arrow_cast,
      .help = "Casts to the type that Arrow calls `type`, which is a literal.",

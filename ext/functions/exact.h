@@ -13,3 +13,10 @@ static inline void call_exact(const Call *call, size_t index, Wide *number) {
 static inline bool call_return_exact(Call *call, const Wide *number) {
     return packed_make_number(call->result_type, number, call->scratch, &call->result, call->error);
 }
+
+static inline bool exact_absolute(Call *call) {
+    Wide number;
+    call_exact(call, 0, &number);
+    number.negative = false;
+    return call_return_exact(call, &number);
+}

@@ -12,7 +12,8 @@
 //      .example = "starts_with('0xab', '0x') => true"},
 //
 // A signature is the function's names, its parameters and its result. `?` marks a parameter as
-// optional and `...` as repeated (both: `...?`). An operator is a name too: "u256_add +(…)".
+// optional and `...` as repeated (both: `...?`); two that repeat come in pairs. An operator is a
+// name too: "u256_add +(…)".
 // Declarations may share a name, even across families; a call goes to the one that needs the least
 // conversion (types/coerce.h), or else the first. Besides any type, a parameter may be:
 //

@@ -1,9 +1,8 @@
 // What the binder calls where the user wrote no function.
 #include "ext/codec/json.h"
 #include "ext/functions/nested.h"
+#include "ext/functions/pick.h"
 #include "ext/types/value_json.h"
-
-// ---- topics[1]: an element of a list that is held as text, joined by commas or as a JSON array
 
 static int64_t count_pieces(Text text) {
     int64_t count = 0;
@@ -12,6 +11,7 @@ static int64_t count_pieces(Text text) {
     return count;
 }
 
+// topics[1]: an element of a list that is held as text, joined by commas or as a JSON array.
 static bool text_element(Call *call) {
     Text text = text_trim(call_text(call, 0));
     int64_t position = call_integer(call, 1);
@@ -30,41 +30,10 @@ static bool text_element(Call *call) {
     return call_return_null(call);
 }
 
-// ---- The value of a subquery
-
-typedef struct {
-    bool has_row;
-    Value value;
-    Arena bytes;
-} OnlyRow;
-
-static bool only_row_add(void *state, Call *call) {
-    OnlyRow *only = state;
-    if (only->has_row) {
-        error_format(call->error, "a subquery that stands for one value gave more than one row");
-        return error_hint(call->error, "aggregate its rows, or add LIMIT 1");
-    }
-    only->value = call->arguments[0];
-    only->has_row = value_keep(&only->value, &only->bytes);
-    return only->has_row || error_set_memory(call->error);
-}
-
-static bool only_row_result(void *state, Call *call) {
-    const OnlyRow *only = state;
-    return !only->has_row || call_return(call, only->value);
-}
-
-static void only_row_release(void *state) {
-    arena_free(&((OnlyRow *)state)->bytes);
-}
-
-static const Accumulator only_row = {sizeof(OnlyRow), only_row_add, NULL, only_row_result,
-                                     only_row_release};
-
 static const Function functions[] = {
     {"text_element(list VARCHAR, position BIGINT) -> VARCHAR", text_element,
      .flags = FUNCTION_INTERNAL | FUNCTION_EXTRACTS, .resolve = nested_pin_steps},
-    {"only_row(x T) -> T", .accumulator = &only_row,
+    {"only_row(x T) -> T", .accumulator = &picker, .variant = PICK_ONLY,
      .flags = FUNCTION_INTERNAL | FUNCTION_TAKES_NULL},
 };
 

@@ -13,10 +13,11 @@ static bool resolve_conversion(Resolution *resolution) {
            error_set(resolution->error, "cannot convert a %s", type_name(type).string);
 }
 
-// A DOUBLE of 2^63 or more is what SQLite makes of a literal that is too long for it.
+// From 2^53 on, a DOUBLE has lost digits: that is what SQLite makes of a literal too long for it.
 static bool is_whole(const Call *call) {
     if (call->types[0]->kind == TYPE_DOUBLE)
-        return call_real(call, 0) == trunc(call_real(call, 0)) && fabs(call_real(call, 0)) < 0x1p63;
+        return call_real(call, 0) == trunc(call_real(call, 0)) &&
+               fabs(call_real(call, 0)) < (call->types[0]->bits == 32 ? 0x1p24 : 0x1p53);
     if (call->types[0]->scale == 0)
         return true;
     Wide below;
@@ -41,13 +42,6 @@ static bool convert(Call *call) {
 static bool to_string(Call *call) {
     value_append_text(call->out, call->types[0], call->arguments[0]);
     return call_return_out(call);
-}
-
-static bool absolute(Call *call) {
-    Wide number;
-    call_exact(call, 0, &number);
-    number.negative = false;
-    return call_return_exact(call, &number);
 }
 
 static bool to_int64(Call *call) {
@@ -82,7 +76,7 @@ static const Function functions[] = {
      .example = "u256_to_string(to_u256(255)) => 255"},
     {"i256_to_string(x I256) -> VARCHAR", to_string, .help = "The decimal digits, with a sign.",
      .example = "i256_to_string(to_i256(-255)) => -255"},
-    {"i256_abs(x I256) -> I256", absolute, .help = "The magnitude; an error for -2^255.",
+    {"i256_abs(x I256) -> I256", exact_absolute, .help = "The magnitude; an error for -2^255.",
      .example = "i256_abs(to_i256(-7)) => 7"},
     {"to_int64(x I256) -> BIGINT", to_int64, .help = "As a BIGINT, or NULL if it does not fit.",
      .example = "to_int64(to_i256(-123)) => -123"},

@@ -61,12 +61,6 @@ static bool build(Call *call) {
     return add_arguments(call, call->out) && return_container(call);
 }
 
-static bool resolve_pairs(Resolution *resolution) {
-    return resolution->count % 2 == 0 ||
-           error_set(resolution->error, "takes pairs of a key and a value, but the number of "
-                                        "arguments is odd");
-}
-
 static bool json_string(Call *call) {
     value_append_json(call->out, call->types[0], call->arguments[0], JSON_STYLE_PRINTED);
     return return_canonical(call);
@@ -93,11 +87,11 @@ static const Accumulator gather = {sizeof(Buffer), .add = gather_add, .result = 
 
 static const Function functions[] = {
     {"json_object(key TEXTUAL...?, value ANY...?) -> VARCHAR", build, .flags = FUNCTION_TAKES_NULL,
-     .variant = OBJECT, .resolve = resolve_pairs,
+     .variant = OBJECT,
      .help = "An object with sorted keys. Text that is a JSON object or array is embedded.",
      .example = "json_object('b', NULL, 'a', '[1]') => {\"a\":[1],\"b\":null}"},
     {"json_object_absent_on_null(key TEXTUAL...?, value ANY...?) -> VARCHAR", build,
-     .flags = FUNCTION_TAKES_NULL, .variant = OBJECT | ABSENT_ON_NULL, .resolve = resolve_pairs,
+     .flags = FUNCTION_TAKES_NULL, .variant = OBJECT | ABSENT_ON_NULL,
      .help = "As `json_object`, without the NULL values.",
      .example = "json_object_absent_on_null('a', 1, 'b', NULL) => {\"a\":1}"},
     {"json_array(value ANY...?) -> VARCHAR", build, .flags = FUNCTION_TAKES_NULL, .variant = ARRAY,

@@ -61,9 +61,6 @@ static bool make_map(Call *call) {
 }
 
 static bool resolve_pairs(Resolution *resolution) {
-    if (resolution->count % 2)
-        return error_set(resolution->error, "takes pairs of a key and a value, but the number of "
-                                            "arguments is odd");
     const Type *common[2] = {&type_null, &type_null};
     for (size_t i = 0; i < resolution->count; i++) {
         const Type *before = common[i % 2];
@@ -159,7 +156,7 @@ static const Function functions[] = {
     {"map(keys LIST<K>, values LIST<V>) -> MAP<K, V>", make_map, .variant = FROM_LISTS,
      .help = "A map of two lists of one length. Keys must be unique and not NULL.",
      .example = "map(['a', 'b'], [1, 2]) => {\"a\":1,\"b\":2}"},
-    {"make_map(key_and_value ANY...?) -> ANY", make_map, .flags = FUNCTION_TAKES_NULL,
+    {"make_map(key ANY...?, value ANY...?) -> ANY", make_map, .flags = FUNCTION_TAKES_NULL,
      .variant = FROM_PAIRS, .resolve = resolve_pairs,
      .help = "A map of keys, each followed by its value; the same as `MAP {key: value}`.",
      .example = "make_map('a', 1, 'b', 2) => {\"a\":1,\"b\":2}"},

@@ -1,5 +1,6 @@
 // Mathematics. Where a DOUBLE has no answer it gives NaN or an infinity, never NULL or an error.
 #include "ext/functions/exact.h"
+#include "ext/types/coerce.h"
 #include "ext/types/type_name.h"
 
 #include <inttypes.h>
@@ -94,12 +95,8 @@ static bool sign(Call *call) {
 }
 
 static bool absolute(Call *call) {
-    if (call->result_type->kind == TYPE_DOUBLE)
-        return call_return_real(call, fabs(call_real(call, 0)));
-    Wide number;
-    call_exact(call, 0, &number);
-    number.negative = false;
-    return call_return_exact(call, &number);
+    return call->result_type->kind == TYPE_DOUBLE ? call_return_real(call, fabs(call_real(call, 0)))
+                                                  : exact_absolute(call);
 }
 
 static int clamp(int64_t number, int least, int most) {
@@ -132,24 +129,28 @@ static bool truncate_real(Call *call) {
     return call_return_real(call, copysign(wide_to_double(&digits, -number.exponent), x));
 }
 
-// The result may have one more whole digit. round() with literal decimals keeps only those.
-static bool resolve_rounding(Resolution *resolution) {
+// The result may have one more whole digit.
+static bool return_rounded_type(Resolution *resolution, int scale) {
     const Type *type = resolution->arguments[0].type;
+    int whole = type->precision - type->scale + 1;
+    return resolution_return(resolution,
+                             coerce_decimal_result(type, type, whole, scale, resolution->arena));
+}
+
+// round() with literal decimals keeps only those.
+static bool resolve_rounding(Resolution *resolution) {
     const Argument *decimals = resolution->count > 1 ? &resolution->arguments[1] : NULL;
-    int scale = type->scale;
+    int scale = resolution->arguments[0].type->scale;
     Value literal = value_integer(0);
     if (resolution->function->variant == ROUND_HALF_AWAY &&
         (!decimals || (decimals->is_literal && decimals->literal.tag == VALUE_INTEGER &&
                        resolution_literal(resolution, 1, &literal))))
         scale = clamp(literal.integer, 0, scale);
-    int whole = type->precision - type->scale + 1;
-    return resolution_return(resolution, type_decimal(resolution->arena, whole + scale, scale));
+    return return_rounded_type(resolution, scale);
 }
 
 static bool resolve_whole(Resolution *resolution) {
-    const Type *type = resolution->arguments[0].type;
-    return resolution_return(resolution,
-                             type_decimal(resolution->arena, type->precision - type->scale + 1, 0));
+    return return_rounded_type(resolution, 0);
 }
 
 static bool round_exact(Call *call) {

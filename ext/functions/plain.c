@@ -76,7 +76,7 @@ static Argument judge(sqlite3_value *carrier, const Pattern *pattern, Arena *are
     if (found->kind == TYPE_BINARY && wanted->kind != TYPE_BINARY) {
         // Only a function that names U256 or I256 can tell them from a hash of the same size.
         size_t size = argument.literal.bytes.size;
-        if ((wanted->kind == TYPE_U256 || wanted->kind == TYPE_I256) && size == packed_size(wanted))
+        if (type_is_256(wanted) && size == packed_size(wanted))
             argument.type = wanted;
     }
     return argument;
@@ -89,7 +89,8 @@ static bool read_arguments(Invocation *invocation, const Site *site, const Signa
     for (size_t i = 0; arguments && i < site->count; i++) {
         const Pattern *pattern = signature_parameter(signature, i);
         Argument found = judge(carriers[i], pattern, call->scratch);
-        if (found.type->kind == TYPE_DOUBLE && site->types[i]->kind == TYPE_INTEGER)
+        if (found.type->kind == TYPE_DOUBLE &&
+            (type_is_integer(site->types[i]) || type_is_256(site->types[i])))
             return error_set(call->error, "%.*s: a fraction follows integers; CAST them AS REAL",
                              TEXT_ARGS(function_name(site->function)));
         if (site->function->accumulator && !value_is_null(found.literal) &&
@@ -131,7 +132,7 @@ static const Signature *resolve(Entry *entry, size_t count, sqlite3_value **carr
             continue;
         for (size_t j = 0; j < count; j++)
             resolution.arguments[j] = judge(carriers[j], signature_parameter(signature, j), arena);
-        int cost = signature_cost(signature, &resolution, lenient_cost);
+        int cost = registry_cost(&entry->overloads, signature, &resolution, lenient_cost);
         if (cost != COERCE_NEVER && (!best || cost < lowest)) {
             best = signature;
             lowest = cost;

@@ -109,6 +109,43 @@ bool registry_refuse(const Overloads *overloads, const Resolution *resolution) {
     return false;
 }
 
+static const Type *parameter_type(const Signature *signature, size_t index) {
+    const Type *type = signature_parameter(signature, index)->type;
+    return type ? type : &type_null;
+}
+
+static bool takes_integer(const Overloads *overloads, size_t count, size_t index) {
+    for (size_t i = 0; i < overloads->signatures.count; i++)
+        if (signature_takes(overloads->signatures.items[i], count) &&
+            parameter_type(overloads->signatures.items[i], index)->kind == TYPE_INTEGER)
+            return true;
+    return false;
+}
+
+// Text is read as a 256-bit integer, or by an operator as a time, only if another argument is one
+// or no ordinary number would do in its place: `sum(text)` and `'1' + 1` mean neither.
+static bool is_guess(const Overloads *overloads, const Signature *signature,
+                     const Resolution *resolution) {
+    bool is_operator = !ascii_is_word(overloads->name.data[0]);
+    bool guesses = false;
+    for (size_t i = 0; i < resolution->count; i++) {
+        const Type *given = resolution->arguments[i].type, *wanted = parameter_type(signature, i);
+        if (type_is_256(given) || type_is_temporal(given))
+            return false;
+        guesses |= given->kind == TYPE_TEXT &&
+                   (type_is_256(wanted) || (is_operator && type_is_temporal(wanted))) &&
+                   takes_integer(overloads, resolution->count, i);
+    }
+    return guesses;
+}
+
+int registry_cost(const Overloads *overloads, const Signature *signature,
+                  const Resolution *resolution, CostFunction *cost) {
+    int total = signature_cost(signature, resolution, cost);
+    return total == COERCE_NEVER || is_guess(overloads, signature, resolution) ? COERCE_NEVER
+                                                                               : total;
+}
+
 bool registry_resolve(const Overloads *overloads, Resolution *resolution) {
     const Signature *best = NULL;
     int lowest = 0;
@@ -116,7 +153,7 @@ bool registry_resolve(const Overloads *overloads, Resolution *resolution) {
         const Signature *signature = overloads->signatures.items[i];
         if (best && best->function->dialect != signature->function->dialect)
             break;
-        int cost = signature_cost(signature, resolution, coerce_cost);
+        int cost = registry_cost(overloads, signature, resolution, coerce_cost);
         if (cost != COERCE_NEVER && (!best || cost < lowest)) {
             best = signature;
             lowest = cost;

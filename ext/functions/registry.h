@@ -34,6 +34,10 @@ typedef struct {
 bool registry_find(Text name, Dialect dialect, Arena *arena, Overloads *overloads, Error *error);
 void registry_suggest(Suggestion *suggestion, Dialect dialect);
 
+// As signature_cost, for one of `overloads`; but COERCE_NEVER if it guesses at what text means.
+int registry_cost(const Overloads *overloads, const Signature *signature,
+                  const Resolution *resolution, CostFunction *cost);
+
 // Picks the declaration that fits `resolution`'s arguments best, and applies it.
 bool registry_resolve(const Overloads *overloads, Resolution *resolution);
 

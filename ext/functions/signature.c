@@ -223,6 +223,8 @@ static int no_cost(const Type *from, const Type *to) {
 }
 
 bool signature_apply(const Signature *signature, Resolution *resolution) {
+    if (signature->repeated == 2 && (resolution->count - signature->parameters.count) % 2)
+        return error_set(resolution->error, "its arguments come in pairs, but their number is odd");
     Match match = {.cost = no_cost, .arena = resolution->arena};
     match_call(&match, signature, resolution);
     for (size_t i = 0; i < resolution->count; i++) {

@@ -102,9 +102,6 @@ static bool resolve_struct(Resolution *resolution) {
 }
 
 static bool resolve_named_struct(Resolution *resolution) {
-    if (resolution->count % 2)
-        return error_set(resolution->error, "takes pairs of a name and a value, but the number of "
-                                            "arguments is odd");
     Arena *arena = resolution->arena;
     size_t count = resolution->count / 2;
     Field *fields = arena_array(arena, Field, count);
@@ -131,7 +128,7 @@ static const Function functions[] = {
     {"get_field(value JSON, name VARCHAR) -> ANY", get_field, .resolve = resolve_get_field,
      .help = "The field of a struct, or the entry of a map; the same as `value.name`.",
      .example = "get_field(named_struct('a', 1), 'a') => 1"},
-    {"named_struct(name_and_value ANY...) -> STRUCT", make_struct, .flags = FUNCTION_TAKES_NULL,
+    {"named_struct(name ANY..., value ANY...) -> STRUCT", make_struct, .flags = FUNCTION_TAKES_NULL,
      .variant = 2, .resolve = resolve_named_struct,
      .help = "A struct of literal names, each followed by its value; the same as `{name: value}`.",
      .example = "named_struct('a', 1, 'b', 'x') => {\"a\":1,\"b\":\"x\"}"},

@@ -89,9 +89,6 @@ static size_t path_stride(const Function *function) {
 
 static bool resolve_paths(Resolution *resolution) {
     const Function *function = resolution->function;
-    if (resolution->count % path_stride(function))
-        return error_set(resolution->error, "takes pairs of a path and a value, but the number of "
-                                            "arguments is odd");
     for (size_t i = first_path(function); i < resolution->count; i += path_stride(function)) {
         const Argument *argument = &resolution->arguments[i];
         Text text = argument->literal.bytes;

@@ -1,36 +1,6 @@
 // Window functions. None looks inside a value, so SQLite's own serve for every type.
-#include "ext/functions/function.h"
-
-// ---- Without OVER, first_value and last_value are aggregates.
-
-enum { FIRST, LAST };
-
-typedef struct {
-    bool has_value;
-    Value value;
-    Arena bytes;
-} Pick;
-
-static bool pick_add(void *state, Call *call) {
-    Pick *pick = state;
-    if (pick->has_value && call->function->variant == FIRST)
-        return true;
-    arena_reset(&pick->bytes);
-    pick->value = call->arguments[0];
-    pick->has_value = value_keep(&pick->value, &pick->bytes);
-    return pick->has_value || error_set_memory(call->error);
-}
-
-static bool pick_result(void *state, Call *call) {
-    const Pick *pick = state;
-    return !pick->has_value || call_return(call, pick->value);
-}
-
-static void pick_release(void *state) {
-    arena_free(&((Pick *)state)->bytes);
-}
-
-static const Accumulator picker = {sizeof(Pick), pick_add, NULL, pick_result, pick_release};
+// Without OVER, first_value and last_value are aggregates.
+#include "ext/functions/pick.h"
 
 #define NATIVE(name, rest) name rest, .native = (name), .flags = FUNCTION_WINDOW
 
@@ -60,11 +30,11 @@ static const Function functions[] = {
      .example = "lead(x, 1, 0)" LAST_ROW " => 0"},
     {NATIVE("nth_value", "(x T, n BIGINT) -> T"), .help = "`x` from row `n` of the frame, from 1.",
      .example = "nth_value(x, 2)" LAST_ROW " => 5"},
-    {"first_value(x T) -> T", .native = "first_value", .accumulator = &picker, .variant = FIRST,
-     .flags = FUNCTION_TAKES_NULL,
+    {"first_value(x T) -> T", .native = "first_value", .accumulator = &picker,
+     .variant = PICK_FIRST, .flags = FUNCTION_TAKES_NULL,
      .help = "`x` from the first row of the frame; without OVER, of the group.",
      .example = "first_value(x)" LAST_ROW " => 5"},
-    {"last_value(x T) -> T", .native = "last_value", .accumulator = &picker, .variant = LAST,
+    {"last_value(x T) -> T", .native = "last_value", .accumulator = &picker, .variant = PICK_LAST,
      .flags = FUNCTION_TAKES_NULL,
      .help = "`x` from the last row of the frame; without OVER, of the group.",
      .example = "last_value(x)" LAST_ROW " => 8"},

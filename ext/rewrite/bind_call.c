@@ -161,15 +161,9 @@ static Expr *bind_accumulation(Binder *binder, const Scope *scope, const Node *n
     if (!bind_expressions(binder, scope, node->arguments, &arguments))
         return NULL;
     binder->offset = node->offset;
-    bool is_text = arguments.count && arguments.items[0]->type->kind == TYPE_TEXT;
     Expr *call = expr_call(binder, node->name.text, arguments);
     if (!call)
         return NULL;
-    if (is_text && type_is_numeric(call->arguments.items[0]->type)) { // guessed to be a U256
-        binder_fail(binder, "%.*s() cannot take text", TEXT_ARGS(node->name.text));
-        error_format_hint(binder->error, "CAST it to a number, or use to_u256");
-        return NULL;
-    }
     const Function *function = call->function;
     if (!function->native || (function->accumulator && !node->window))
         return node->is_distinct || node->order.count ? arrange(binder, scope, node, call) : call;

@@ -56,6 +56,25 @@ void expr_keep_exact(Binder *binder, Expr *expr, const Type *wanted) {
         reread(binder, expr, type_decimal(binder->arena, DECIMAL_MAX_PRECISION, wanted->scale));
 }
 
+// Runs a cast of a constant that is not NULL.
+static bool fold(Binder *binder, const Expr *cast, Value *result) {
+    const Expr *operand = cast->arguments.items[0];
+    Buffer out = {0};
+    Call call = {.function = cast->function,
+                 .count = 1,
+                 .arguments = &operand->value,
+                 .types = &operand->type,
+                 .result_type = cast->type,
+                 .out = &out,
+                 .scratch = binder->arena,
+                 .error = binder->error};
+    bool succeeded = cast->function->body(&call) && value_keep(&call.result, binder->arena);
+    binder->arena->failed |= out.failed;
+    buffer_free(&out);
+    *result = call.result;
+    return succeeded;
+}
+
 // A constant that does not convert is an error now if `must_fit`, and else if it is ever reached.
 static Expr *convert(Binder *binder, Expr *operand, const Type *type, const char *function,
                      bool must_fit) {
@@ -65,22 +84,14 @@ static Expr *convert(Binder *binder, Expr *operand, const Type *type, const char
     if (is_constant && value_is_null(operand->value) && cast_is_allowed(operand->type, type))
         return expr_constant(binder, type, value_null());
 
-    if (binder->dialect == DIALECT_FLINK && type->kind == TYPE_TEXT)
-        return expr_call(binder, TEXT("java_text"), EXPRS(operand));
-    if (binder->dialect == DIALECT_FLINK && !must_fit && operand->type->kind == TYPE_TEXT &&
-        type->kind == TYPE_INTEGER &&
-        !(operand = expr_call(binder, TEXT("whole_part"), EXPRS(operand))))
-        return NULL;
-    is_constant = operand->kind == EXPR_CONSTANT;
-
     Expr *call = expr_call(binder, text_of(function), EXPRS(operand, expr_type_name(binder, type)));
     if (!call)
         return NULL;
     call->type = type; // which, unlike its name, knows its fields' aliases
-    if (!is_constant || call->function->dialect != DIALECT_TURBO)
+    if (!is_constant)
         return call;
     Value value;
-    if (cast_value(operand->type, type, operand->value, binder->arena, &value, binder->error))
+    if (fold(binder, call, &value))
         return expr_constant(binder, type, value);
     binder->offset = must_fit ? operand->offset : binder->offset;
     return must_fit ? binder_locate(binder) : call;
@@ -93,7 +104,7 @@ Expr *expr_cast(Binder *binder, Expr *operand, const Type *type, bool is_lenient
 }
 
 Expr *expr_coerce(Binder *binder, Expr *operand, const Type *type) {
-    return convert(binder, operand, type, "cast", true);
+    return convert(binder, operand, type, "implicit_cast", true);
 }
 
 Expr *expr_condition(Binder *binder, Expr *operand, const char *clause) {
@@ -116,7 +127,7 @@ bool exprs_keep_exact(Binder *binder, Exprs exprs) {
         if (!exprs.items[i])
             return false;
         TypeKind kind = exprs.items[i]->type->kind;
-        if (kind == TYPE_U256 || kind == TYPE_I256)
+        if (type_is_256(exprs.items[i]->type))
             wanted = &type_i256;
         else if (kind == TYPE_DECIMAL && wanted == &type_null && binder->dialect == DIALECT_TURBO)
             wanted = &double_as_decimal;
@@ -130,8 +141,9 @@ const Type *exprs_unify(Binder *binder, Exprs exprs, TextCoercion text, const ch
     if (!exprs_keep_exact(binder, exprs))
         return NULL;
     const Type *common = &type_null;
-    for (size_t i = 0; i < exprs.count; i++) {
-        const Type *next = exprs.items[i]->type;
+    // Twice, because text that has given way to an integer must still meet a later DECIMAL.
+    for (size_t i = 0; i < 2 * exprs.count; i++) {
+        const Type *next = exprs.items[i % exprs.count]->type;
         const Type *merged = coerce_common(common, next, text, binder->arena);
         if (!merged) {
             binder_fail(binder, "%s have no common type: %s and %s", what, type_name(common).string,
@@ -151,4 +163,13 @@ Expr *expr_comparable(Binder *binder, Expr *operand) {
     return operand && type_is_json(operand->type)
                ? expr_call(binder, TEXT("order_key"), EXPRS(operand))
                : operand;
+}
+
+bool exprs_make_comparable(Binder *binder, Exprs exprs, const char *what) {
+    if (!exprs_unify(binder, exprs, COERCE_TO_COMPARE, what))
+        return false;
+    for (size_t i = 0; i < exprs.count; i++)
+        if (!(exprs.items[i] = expr_comparable(binder, exprs.items[i])))
+            return false;
+    return true;
 }

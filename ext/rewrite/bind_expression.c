@@ -47,13 +47,13 @@ static Expr *bind_case(Binder *binder, Exprs parts) {
         if (!part || !binder_push(binder, is_result ? &results : &tests, part))
             return NULL;
     }
-    if (!exprs_unify(binder, tests, COERCE_FROM_TEXT, "the values that CASE compares"))
+    if (!exprs_make_comparable(binder, tests, "the values that CASE compares"))
         return NULL;
     const Type *type = exprs_unify(binder, results, COERCE_TO_TEXT, "the results of CASE");
     if (!type)
         return NULL;
     for (size_t i = 0; i < tests.count; i++)
-        parts.items[has_operand && i ? 2 * i - 1 : 2 * i] = expr_comparable(binder, tests.items[i]);
+        parts.items[has_operand && i ? 2 * i - 1 : 2 * i] = tests.items[i];
     for (size_t i = 0; i < results.count; i++)
         parts.items[i + 1 == results.count ? parts.count - 1 : 2 * i + 1 + has_operand] =
             results.items[i];

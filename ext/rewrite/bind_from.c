@@ -197,8 +197,10 @@ bool bind_from(Binder *binder, const Select *select, Query *query, Scope *scope)
                 : add_table(binder, query, from, table_count > 1 || scope->enclosing, &columns);
         if (!is_added || !columns_rename(binder, columns, from->columns))
             return false;
-        for (size_t k = 0; k < columns.count; k++)
+        for (size_t k = 0; k < columns.count; k++) {
             columns.items[k].table = from->alias.text;
+            columns.items[k].dotted_table = from->dotted_name;
+        }
         if (!join(binder, scope, from, query->sources.items[query->sources.count - 1], columns))
             return false;
     }

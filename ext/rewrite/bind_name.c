@@ -9,10 +9,12 @@ bool name_matches(const Name *name, Text known) {
     return name->is_exact ? text_equal(name->text, known) : text_equal_any_case(name->text, known);
 }
 
-static bool is_reached(const Column *column, const Name *table) {
+bool column_is_reached(const Column *column, const Name *table) {
     if (!table)
         return column->visibility == COLUMN_VISIBLE;
-    return column->visibility != COLUMN_HIDDEN && name_matches(table, column->table);
+    return column->visibility != COLUMN_HIDDEN &&
+           (name_matches(table, column->table) ||
+            (column->dotted_table.size && name_matches(table, column->dotted_table)));
 }
 
 static bool ambiguous(Binder *binder, const Name *name, const Column *a, const Column *b) {
@@ -36,7 +38,7 @@ bool columns_find(Binder *binder, Columns columns, const Name *table, const Name
             bool matches = is_loose ? name_matches(name, column->name) ||
                                           (column->alias.size && name_matches(name, column->alias))
                                     : text_equal(name->text, column->name);
-            if (!matches || !is_reached(column, table))
+            if (!matches || !column_is_reached(column, table))
                 continue;
             if (*found && !expr_equal((*found)->value, column->value))
                 return ambiguous(binder, name, *found, column);
@@ -153,9 +155,20 @@ static Expr *bind_bare_name(Binder *binder, const Scope *scope, const Name *name
 
 static bool has_table(const Scope *scope, const Name *name) {
     for (size_t i = 0; i < scope->columns.count; i++)
-        if (is_reached(&scope->columns.items[i], name))
+        if (column_is_reached(&scope->columns.items[i], name))
             return true;
     return scope->enclosing && has_table(scope->enclosing->scope, name);
+}
+
+// Reads `a` or `a.b`, with at most so many parts, as the name of a table.
+static bool spell_table(Binder *binder, const Node *node, size_t parts, Name *table) {
+    *table = node->name;
+    if (node->kind != NODE_FIELD)
+        return node->kind == NODE_NAME;
+    if (parts == 1 || !spell_table(binder, node->arguments.items[0], parts - 1, table))
+        return false;
+    *table = name_join(*table, node->name, binder->arena);
+    return table->text.data;
 }
 
 // `a.b` is a table's column if it can be, and else a column's field.
@@ -163,17 +176,19 @@ Expr *bind_name(Binder *binder, const Scope *scope, const Node *node) {
     if (node->kind == NODE_NAME)
         return bind_bare_name(binder, scope, &node->name);
     const Node *left = node->arguments.items[0];
-    if (left->kind == NODE_NAME && has_table(scope, &left->name)) {
-        Expr *expr = NULL;
-        binder->offset = left->offset;
-        if (!find_column(binder, scope, &left->name, &node->name, &expr) || expr)
-            return expr;
-        if (!find_column(binder, scope, NULL, &left->name, &expr))
-            return NULL;
-        return expr ? expr_field(binder, expr, &node->name)
-                    : columns_refuse(binder, scope->columns, &node->name);
-    }
-    return expr_field(binder, bind_expression(binder, scope, left), &node->name);
+    Name table;
+    if (!spell_table(binder, left, TABLE_NAME_MAX_PARTS, &table) || !has_table(scope, &table))
+        return expr_field(binder, bind_expression(binder, scope, left), &node->name);
+    Expr *expr = NULL;
+    binder->offset = left->offset;
+    if (!find_column(binder, scope, &table, &node->name, &expr) || expr)
+        return expr;
+    if (left->kind == NODE_FIELD)
+        expr = bind_name(binder, scope, left);
+    else if (!find_column(binder, scope, NULL, &table, &expr))
+        return NULL;
+    return expr ? expr_field(binder, expr, &node->name)
+                : columns_refuse(binder, scope->columns, &node->name);
 }
 
 // ---- Steps

@@ -17,9 +17,7 @@ static bool expand_star(Binder *binder, const Scope *scope, const Item *star, Co
     const Name *table = &star->name;
     for (size_t i = 0; i < scope->columns.count; i++) {
         Column column = scope->columns.items[i];
-        if (table->text.data
-                ? column.visibility == COLUMN_HIDDEN || !name_matches(table, column.table)
-                : column.visibility != COLUMN_VISIBLE)
+        if (!column_is_reached(&column, table->text.data ? table : NULL))
             continue;
         column.visibility = COLUMN_VISIBLE;
         if (!binder_push(binder, columns, column))

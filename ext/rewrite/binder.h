@@ -89,6 +89,9 @@ const Type *exprs_unify(Binder *binder, Exprs exprs, TextCoercion text, const ch
 // Something that SQLite compares and sorts as `operand`'s type does.
 Expr *expr_comparable(Binder *binder, Expr *operand);
 
+// Both of those, in place, for values that are compared with one another.
+bool exprs_make_comparable(Binder *binder, Exprs exprs, const char *what);
+
 // ---- bind_name.c
 
 // Finds the column that `table.name`, or `name` if `table` is NULL, means among `columns`. Sets
@@ -102,6 +105,7 @@ const Column *columns_find_carried(Columns columns, Text name);
 
 bool binder_is_op(const Binder *binder, const Name *name);
 bool name_matches(const Name *name, Text known);
+bool column_is_reached(const Column *column, const Name *table); // which may be NULL
 void *columns_refuse(Binder *binder, Columns columns, const Name *name);
 Expr *column_use(Binder *binder, const Column *column);
 Expr *bind_name(Binder *binder, const Scope *scope, const Node *node); // also NODE_FIELD

@@ -5,8 +5,8 @@
 enum { MAX_EXTRACTIONS = 256 }; // of one table; any more stay calls
 
 const Expr *expr_without_idle_casts(const Expr *expr) {
-    while ((expr_is_call(expr, "cast") || expr_is_call(expr, "try_cast")) &&
-           expr->function->dialect == DIALECT_TURBO &&
+    while ((expr_is_call(expr, "cast") || expr_is_call(expr, "try_cast") ||
+            expr_is_call(expr, "implicit_cast")) &&
            cast_is_identity(expr->arguments.items[0]->type, expr->type))
         expr = expr->arguments.items[0];
     return expr;

@@ -82,8 +82,8 @@ static bool skip_space(Lexer *lexer) {
     }
 }
 
-// Up to `most` digits in `base`, as a character.
-static void read_character_code(Lexer *lexer, int base, int most, Buffer *out) {
+// Up to `most` digits in `base`.
+static uint32_t read_code(Lexer *lexer, int base, int most) {
     uint32_t code = 0;
     for (; most && is_hex_digit(peek(lexer, 0)); most--, lexer->at++) {
         char c = ascii_lower(peek(lexer, 0));
@@ -91,6 +91,20 @@ static void read_character_code(Lexer *lexer, int base, int most, Buffer *out) {
         if (digit >= base)
             break;
         code = code * (uint32_t)base + (uint32_t)digit;
+    }
+    return code;
+}
+
+// The same, as a character. The two halves of a surrogate pair are one.
+static void read_character_code(Lexer *lexer, int base, int most, Buffer *out) {
+    uint32_t code = read_code(lexer, base, most);
+    Lexer ahead = *lexer;
+    if (code >= 0xd800 && code < 0xdc00 && (accept(&ahead, "\\u") || accept(&ahead, "\\U"))) {
+        uint32_t low = read_code(&ahead, 16, ahead.sql.data[ahead.at - 1] == 'u' ? 4 : 8);
+        if (low >= 0xdc00 && low <= 0xdfff) {
+            code = 0x10000 + ((code - 0xd800) << 10) + (low - 0xdc00);
+            *lexer = ahead;
+        }
     }
     bool is_character = code < 0xd800 || (code > 0xdfff && code <= 0x10ffff);
     utf8_append(out, is_character ? (int32_t)code : UTF8_REPLACEMENT);

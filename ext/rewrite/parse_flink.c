@@ -70,6 +70,10 @@ static Node *parse_local_timestamp(Parser *parser, size_t offset) {
     return call(parser, "localtimestamp", offset);
 }
 
+static Node *parse_local_time(Parser *parser, size_t offset) {
+    return call(parser, "current_time", offset);
+}
+
 // grouping_sets: GROUPING SETS "(" ("(" ")" | expression) {"," …} ")"
 static Node *parse_grouping_sets(Parser *parser, size_t offset) {
     Node *node = call(parser, "grouping sets", offset);
@@ -228,6 +232,7 @@ static const Form forms[] = {
     {"JSON_OBJECTAGG (", parse_json_objectagg},
     {"JSON_QUERY (", parse_json_query},
     {"JSON_VALUE (", parse_json_value},
+    {"LOCALTIME", parse_local_time},
     {"LOCALTIMESTAMP", parse_local_timestamp},
     {"MAP [", parse_map},
     {"TIMESTAMPADD (", parse_timestampadd},
@@ -329,8 +334,7 @@ static void parse_windowing(Parser *parser, From *from) {
 // windowed_table: TABLE "(" windowing ")" | windowing
 bool flink_accept_windowed_table(Parser *parser, From *from) {
     bool is_wrapped = parser_accept(parser, "TABLE (");
-    const Token *opener = parser_peek(parser, 1);
-    if (!is_wrapped && !(opener->kind == TOKEN_SYMBOL && text_is(opener->text, "(") &&
+    if (!is_wrapped && !(parser_sees_symbol(parser, 1, "(") &&
                          text_is_any_case(parser_peek(parser, 2)->text, "TABLE")))
         return false;
     parse_windowing(parser, from);

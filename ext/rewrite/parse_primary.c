@@ -322,8 +322,7 @@ static Node *parse_word(Parser *parser) {
     Node *node = accept_typed_literal(parser);
     if (node)
         return node;
-    const Token *next = parser_peek(parser, 1);
-    if (next->kind == TOKEN_SYMBOL && text_is(next->text, "(") &&
+    if (parser_sees_symbol(parser, 1, "(") &&
         (parser_sees_name(parser) || parser_sees(parser, "LEFT") || parser_sees(parser, "RIGHT")))
         return parse_call(parser);
     for (size_t i = 0; i < COUNT_OF(bare_calls); i++)

@@ -39,11 +39,12 @@ static Item parse_value(Parser *parser) {
     return item;
 }
 
-// star: [name "."] "*" [(EXCEPT | EXCLUDE) (name | names)] [REPLACE "(" value {"," value} ")"]
+// star: {name "."} "*" [(EXCEPT | EXCLUDE) (name | names)] [REPLACE "(" value {"," value} ")"]
 static Item parse_star(Parser *parser) {
     Item item = {.name.offset = parser->token->offset};
-    if (!parser_sees(parser, "*")) {
-        item.name = parser_name(parser);
+    while (!parser->failed && !parser_sees(parser, "*")) {
+        Name part = parser_name(parser);
+        item.name = item.name.text.data ? name_join(item.name, part, parser->arena) : part;
         parser_expect(parser, ".");
     }
     parser_expect(parser, "*");
@@ -69,9 +70,13 @@ static Item parse_star(Parser *parser) {
 }
 
 static bool sees_star(const Parser *parser) {
-    const Token *dot = parser_peek(parser, 1), *star = parser_peek(parser, 2);
-    return parser_sees(parser, "*") || (dot->kind == TOKEN_SYMBOL && text_is(dot->text, ".") &&
-                                        star->kind == TOKEN_SYMBOL && text_is(star->text, "*"));
+    for (size_t i = 0; i <= (size_t)2 * TABLE_NAME_MAX_PARTS; i += 2) {
+        if (parser_sees_symbol(parser, i, "*"))
+            return true;
+        if (!parser_sees_symbol(parser, i + 1, "."))
+            break;
+    }
+    return false;
 }
 
 // ---- FROM
@@ -101,10 +106,12 @@ static void parse_table_name(Parser *parser, From *from) {
         from->alias = parser_name(parser);
         table->name = from->alias.text;
         table->is_exact = from->alias.is_exact;
-        for (size_t parts = 1; parts < 3 && parser_accept(parser, "."); parts++) {
+        for (size_t parts = 1; parts < TABLE_NAME_MAX_PARTS && parser_accept(parser, ".");
+             parts++) {
             from->alias = parser_name(parser);
             table->name = arena_format(parser->arena, "%.*s.%.*s", TEXT_ARGS(table->name),
                                        TEXT_ARGS(from->alias.text));
+            from->dotted_name = table->name;
         }
         from->cte = find_cte(parser, table);
     }
@@ -136,6 +143,7 @@ static From parse_table(Parser *parser) {
     Name alias = parse_alias(parser);
     if (alias.text.data) {
         from.alias = alias;
+        from.dotted_name = (Text){0};
         if (parser_sees(parser, "("))
             from.columns = parse_names(parser);
     }

@@ -75,6 +75,11 @@ const Token *parser_peek(const Parser *parser, size_t ahead) {
     return token;
 }
 
+bool parser_sees_symbol(const Parser *parser, size_t ahead, const char *symbol) {
+    const Token *token = parser_peek(parser, ahead);
+    return token->kind == TOKEN_SYMBOL && text_is(token->text, symbol);
+}
+
 const Token *parser_take(Parser *parser) {
     const Token *token = parser->token;
     if (token->kind != TOKEN_END) {

@@ -36,6 +36,7 @@ PRINTF_LIKE(3) bool parser_fail(Parser *parser, size_t offset, const char *forma
 bool parser_expected(Parser *parser, const char *what);
 
 const Token *parser_peek(const Parser *parser, size_t ahead);
+bool parser_sees_symbol(const Parser *parser, size_t ahead, const char *symbol);
 const Token *parser_take(Parser *parser);
 
 // `words` are keywords, in any letter case, and symbols, with a space between them. All of them are

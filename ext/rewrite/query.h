@@ -67,6 +67,7 @@ typedef struct {
     Text alias;      // as in a Field
     Text spare_name; // for when another column of the statement's result has taken `name`
     Visibility visibility;
+    Text dotted_table; // `a.b`, where `table` is only its last part
 } Column;
 
 typedef VECTOR(Column) Columns;

@@ -100,6 +100,14 @@ typedef struct {
     Names labels; // for each length, the SIZE of `SIZE => …`; or empty
 } Windowing;
 
+enum { TABLE_NAME_MAX_PARTS = 3 };
+
+// `a.b`, as one name.
+static inline Name name_join(Name a, Name b, Arena *arena) {
+    return (Name){arena_format(arena, "%.*s.%.*s", TEXT_ARGS(a.text), TEXT_ARGS(b.text)),
+                  a.is_exact && b.is_exact, a.offset};
+}
+
 // One table of a FROM clause: a CTE, a query, lists to unnest, or else a table.
 typedef struct {
     size_t offset;
@@ -110,6 +118,7 @@ typedef struct {
     TableName table;
     const Windowing *windowing; // around the table or the query
     Name alias;
+    Text dotted_name; // of a table `a.b` without an alias, which then is `b`
     Names columns;
     JoinKind join; // with those before it
     bool is_natural;

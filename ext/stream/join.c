@@ -280,7 +280,7 @@ static bool unify_keys(Join *join) {
     }
     for (size_t i = 0; i < count; i++) {
         const Type *common =
-            coerce_common(fields[0][i].type, fields[1][i].type, COERCE_FROM_TEXT, maker->arena);
+            coerce_common(fields[0][i].type, fields[1][i].type, COERCE_TO_COMPARE, maker->arena);
         for (size_t side = 0; common && side < 2; side++)
             if (!type_equal(common, fields[side][i].type))
                 join->keys[side].items[i] = cast(maker, "cast", join->keys[side].items[i], common);

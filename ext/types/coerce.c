@@ -35,10 +35,6 @@ static int max(int a, int b) {
     return a > b ? a : b;
 }
 
-static bool is_256(const Type *type) {
-    return type->kind == TYPE_U256 || type->kind == TYPE_I256;
-}
-
 int coerce_add_costs(int a, int b) {
     return a == COERCE_NEVER || b == COERCE_NEVER ? COERCE_NEVER : a + b;
 }
@@ -58,7 +54,7 @@ int coerce_cost(const Type *from, const Type *to) {
     if (from->kind == TYPE_NULL)
         return 1;
     if (from->kind != to->kind) {
-        bool loses_fraction = from->kind == TYPE_DECIMAL && from->scale > 0 && is_256(to);
+        bool loses_fraction = from->kind == TYPE_DECIMAL && from->scale > 0 && type_is_256(to);
         int cost = costs[from->kind][to->kind];
         return cost && !loses_fraction ? cost : COERCE_NEVER;
     }
@@ -78,13 +74,29 @@ int coerce_cost(const Type *from, const Type *to) {
 const Type *coerce_to_decimal(const Type *type, Arena *arena) {
     if (type->kind == TYPE_DECIMAL)
         return type;
-    int digits = is_256(type)                 ? WIDE_DIGITS
+    int digits = type_is_256(type)            ? WIDE_DIGITS
                  : type->kind != TYPE_INTEGER ? 20
                  : type->bits == 8            ? 3
                  : type->bits == 16           ? 5
                  : type->bits == 32           ? 10
                                               : 20;
     return type_decimal(arena, digits, 0);
+}
+
+bool coerce_is_wide_integer(const Type *type) {
+    return type->kind == TYPE_DECIMAL && !type->scale &&
+           (type->precision == WIDE_DIGITS || type->precision == DECIMAL_MAX_PRECISION);
+}
+
+const Type *coerce_decimal_result(const Type *a, const Type *b, int whole, int scale,
+                                  Arena *arena) {
+    if (scale)
+        return type_decimal(arena, whole + scale, scale);
+    if (coerce_is_wide_integer(a) || coerce_is_wide_integer(b))
+        return type_decimal(arena, whole <= WIDE_DIGITS ? WIDE_DIGITS : DECIMAL_MAX_PRECISION, 0);
+    whole += whole == WIDE_DIGITS;
+    return type_decimal(arena, whole < DECIMAL_MAX_PRECISION ? whole : DECIMAL_MAX_PRECISION - 1,
+                        0);
 }
 
 static const Type *common_integer(const Type *a, const Type *b) {
@@ -103,15 +115,21 @@ static const Type *common_number(const Type *a, const Type *b, Arena *arena) {
     if (a->kind == TYPE_DOUBLE || b->kind == TYPE_DOUBLE)
         return b->kind == TYPE_DOUBLE && type_is_integer(a) ? b : &type_double;
     bool holds_both = a->kind == TYPE_DECIMAL && a->precision >= WIDE_DIGITS; // such as -amount
-    if (is_256(b) && coerce_cost(a, b) != COERCE_NEVER && !holds_both)
+    if (type_is_256(b) && coerce_cost(a, b) != COERCE_NEVER && !holds_both)
         return b;
     a = coerce_to_decimal(a, arena);
     b = coerce_to_decimal(b, arena);
     if (!a || !b)
         return NULL;
-    int scale = max(a->scale, b->scale);
-    return type_decimal(arena, max(a->precision - a->scale, b->precision - b->scale) + scale,
-                        scale);
+    return coerce_decimal_result(a, b, max(a->precision - a->scale, b->precision - b->scale),
+                                 max(a->scale, b->scale), arena);
+}
+
+// Cast to the other's type, a VARIANT's 1.5 would equal 1, and so would the text '0.6' a DECIMAL's.
+// Text that is cast to an integer must be one.
+static bool would_round(const Type *loose, const Type *number) {
+    return loose->kind == TYPE_VARIANT ? type_is_integer(number) || number->kind == TYPE_DECIMAL
+                                       : loose->kind == TYPE_TEXT && number->kind == TYPE_DECIMAL;
 }
 
 static const Type *common_with_text(const Type *other, TextCoercion text) {
@@ -140,16 +158,19 @@ static const Type *common_struct(Schema a, Schema b, TextCoercion text, Arena *a
 }
 
 const Type *coerce_common(const Type *a, const Type *b, TextCoercion text, Arena *arena) {
+    static const Type roomy = {TYPE_DECIMAL, .precision = DECIMAL_MAX_PRECISION, .scale = 21};
     if (a->kind > b->kind)
         return coerce_common(b, a, text, arena);
     if (a->kind == TYPE_NULL || type_equal(a, b))
         return b;
+    if (text == COERCE_TO_COMPARE && would_round(b, a))
+        return a->scale < roomy.scale ? &roomy : a;
     if (type_is_numeric(a) && type_is_numeric(b))
         return common_number(a, b, arena);
     if (a->kind == TYPE_TEXT || b->kind == TYPE_TEXT)
         return common_with_text(a->kind == TYPE_TEXT ? b : a, text);
     if (b->kind == TYPE_VARIANT)
-        return text == COERCE_FROM_TEXT && !type_is_json(a) ? a : b;
+        return text != COERCE_TO_TEXT && !type_is_json(a) ? a : b;
     if (b->kind == TYPE_TIMESTAMP && (a->kind == TYPE_DATE || a->kind == TYPE_TIMESTAMP))
         return a->scale > b->scale ? a : b;
     if (a->kind != b->kind)

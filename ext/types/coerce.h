@@ -13,8 +13,9 @@ int coerce_add_costs(int a, int b);
 
 // When text meets another scalar, one of them must give way.
 typedef enum {
-    COERCE_TO_TEXT,   // where values are merged: CASE, UNION, a list
-    COERCE_FROM_TEXT, // where they are compared
+    COERCE_TO_TEXT,    // where values are merged: CASE, UNION, a list
+    COERCE_FROM_TEXT,  // where one of them is chosen: coalesce, greatest
+    COERCE_TO_COMPARE, // the same, but with room for a fraction that the other type would drop
 } TextCoercion;
 
 // The type that holds both. NULL if there is none, or if `arena` has failed.
@@ -22,3 +23,11 @@ const Type *coerce_common(const Type *a, const Type *b, TextCoercion text, Arena
 
 // An integer type of any width as the DECIMAL that it counts as in arithmetic; a DECIMAL as itself.
 const Type *coerce_to_decimal(const Type *type, Arena *arena);
+
+// DECIMAL(78,0) is how pipelines spell a 256-bit integer, so its quotients have no fraction. Nor do
+// those of DECIMAL(100,0), into which it grows.
+bool coerce_is_wide_integer(const Type *type);
+
+// The DECIMAL, with room for `whole` digits before the point, that results from an `a` and a `b`.
+// One without decimals is a wide integer exactly if either of them is.
+const Type *coerce_decimal_result(const Type *a, const Type *b, int whole, int scale, Arena *arena);

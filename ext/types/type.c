@@ -88,6 +88,10 @@ bool type_is_integer(const Type *type) {
     return type->kind == TYPE_INTEGER || type->kind == TYPE_UINT64;
 }
 
+bool type_is_256(const Type *type) {
+    return type->kind == TYPE_U256 || type->kind == TYPE_I256;
+}
+
 bool type_is_numeric(const Type *type) {
     return type->kind >= TYPE_INTEGER && type->kind <= TYPE_I256;
 }

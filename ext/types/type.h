@@ -68,6 +68,7 @@ const Type *type_struct(Arena *arena, Schema members); // keeps `members` rather
 
 bool type_equal(const Type *a, const Type *b);
 bool type_is_integer(const Type *type);  // INTEGER or UINT64
+bool type_is_256(const Type *type);      // U256 or I256
 bool type_is_numeric(const Type *type);  // from INTEGER to I256
 bool type_is_temporal(const Type *type); // from DATE to INTERVAL
 bool type_is_json(const Type *type);     // from LIST to VARIANT

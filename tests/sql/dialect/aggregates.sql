@@ -73,7 +73,7 @@ SELECT count(*) OVER (ORDER BY x RANGE INTERVAL '1 hour' PRECEDING) FROM (VALUES
 --! an INTERVAL beside a DATE
 
 SELECT sum(x) FROM (VALUES ('1.5')) t(x);
---! sum\(\) cannot take text
+--! sum\(\) cannot take \(VARCHAR\)
 
 SELECT sum(x) OVER (ORDER BY i ROWS 1 PRECEDING)
 FROM (VALUES (1, 1.157e77), (2, 1e24), (3, 1.5), (4, 2.5)) t(i, x) ORDER BY i DESC LIMIT 1;

@@ -64,7 +64,7 @@ SELECT v > 1, v = 1, v IN (1, 2), 1::DECIMAL(78, 0) = '0.6' FROM (SELECT '1.5'::
 --> [true, false, false, false]
 
 SELECT '1' + 1;
---! cannot take the types VARCHAR and BIGINT
+--! cannot take \(VARCHAR, BIGINT\)
 
 SELECT 1 = 'x';
 --! 'x'
@@ -108,3 +108,9 @@ SELECT to_timestamp('1724214074.062'::DECIMAL(13, 3)), to_timestamp_millis(1500.
 
 SELECT regexp_like(repeat('word ', 40) || 'é', '^[[:print:][:space:]]+$');
 --> [false]
+
+-- No way of comparing rounds a fraction away.
+SELECT CASE v WHEN 1 THEN 'same' END, CASE 1::DECIMAL(9) WHEN '0.6' THEN 'same' END, [v] = [1],
+       '0.6' IN (2, 1::DECIMAL(9))
+FROM (SELECT '1.5'::VARIANT AS v);
+--> [null, null, false, false]

@@ -43,3 +43,7 @@ SELECT json_quote('😀/'), json_unquote(json_quote('😀/')), json_unquote('"a"
 SELECT json_arrayagg_null_on_null(v), json_objectagg_absent_on_null(k, v)
 FROM (VALUES ('b', 1), ('c', NULL), ('a', 3)) AS t (k, v);
 --> ["[1,null,3]", "{\"a\":3,\"b\":1}"]
+
+SELECT json_value('{"a\"b\n": 1}', '$[''a"b\n'']'), json_value('{"a\"b''": 2}', '$[''a"b\'''']'),
+       json_exists('[{"k": "\"\t"}]', '$[?(@.k == ''"\t'')]');
+--> ["1", "2", true]

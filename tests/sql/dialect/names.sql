@@ -105,3 +105,12 @@ WITH a AS (SELECT 1 AS x), "A" AS (SELECT 2 AS x) SELECT x FROM a;
 SELECT DATE '2024-01-01' + INTERVAL '1' QUARTER, (INTERVAL 5 MIN) = INTERVAL '300' SECONDS,
        DATE '2024-01-01' + INTERVAL '1 day' d;
 --> ["2024-04-01", true, "2024-01-02"]
+
+WITH "a.b" AS (SELECT 1 AS x, {y: 2} AS s) SELECT a.b.x, b.x AS again, a.b.s.y FROM a.b;
+--> [1, 1, 2]
+
+WITH "a.b" AS (SELECT 1 AS x) SELECT a.b.*, a.b.x AS y FROM "a.b" GROUP BY a.b.x;
+--> [1, 1]
+
+WITH "a.b" AS (SELECT 1 AS x) SELECT a.b.y FROM a.b;
+--! unknown column 'y'

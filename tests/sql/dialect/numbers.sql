@@ -76,3 +76,28 @@ SELECT coalesce('2', 0), greatest('9', 10), nullif('07', 7), CASE WHEN true THEN
 
 SELECT 1::DECIMAL(38, 0) * 7::DECIMAL(39, 0) / 2;
 --> ["3.5000"]
+
+-- What is computed from a wide integer divides as it does.
+SELECT (x + 0) / 2, x * x / 2, round(x) / 2, x % 10 / 2, coalesce(x * 1, x) / 2, sum(x) OVER () / 2
+FROM (SELECT 7::DECIMAL(78) AS x);
+--> ["3", "24", "3", "3", "3", "3"]
+
+-- Narrower numbers never grow into one.
+SELECT sum(7::DECIMAL(68)) / 2, round(7::DECIMAL(77)) / 2, 7::DECIMAL(60) * 1::DECIMAL(60) / 2;
+--> ["3.5000", "3.5000", "3.5000"]
+
+SELECT to_u256(x) FROM (SELECT 16777217::REAL AS x);
+--! not an exact integer
+
+-- Text is a 256-bit integer only beside one, or where nothing else is meant.
+SELECT to_u256(1) + '2', u256_add('1', '2');
+--> ["3", "3"]
+
+SELECT -'1';
+--! cannot take
+
+SELECT '2024-01-01' - '2023-01-01';
+--! cannot take
+
+SELECT '1' & 1;
+--! cannot take

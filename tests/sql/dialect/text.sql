@@ -52,3 +52,7 @@ SELECT lpad('a', 9223372036854775807, 'é');
 
 SELECT levenshtein(repeat('a', 20000), repeat('b', 20000));
 --! too long
+
+-- The halves of a surrogate pair are one character, and half of one is none.
+SELECT E'\ud83d\ude00', E'\U0000d83d\U0000de00', E'\ud83d\u0041', E'\ude00\ud83d';
+--> ["😀", "😀", "\ufffdA", "\ufffd\ufffd"]

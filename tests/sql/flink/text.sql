@@ -41,3 +41,10 @@ SELECT REGEXP('1', '^\p{Digit}$') AS a, REGEXP('é', '\p{Alpha}') AS b, REGEXP('
 
 SELECT CONVERT_TZ('2024-01-01 00:00:00', 'UTC', 'GMT+530') AS a FROM logs
 --! zone
+
+-- Only a CAST that is written drops a fraction.
+SELECT '1.5' = 1 AS a FROM logs;
+--! 1\.5
+
+SELECT sum(id) AS a FROM logs;
+--! cannot take \(VARCHAR\)

@@ -13,3 +13,6 @@ SELECT TIMESTAMPDIFF(MONTH, DATE '2024-03-15', DATE '2024-01-16') AS a, TIMESTAM
 -- New York's clocks skip 02:30 on the first of these days, and show 01:30 twice on the second.
 SELECT CONVERT_TZ('2024-03-10 02:30:00', 'America/New_York', 'UTC') AS a, CONVERT_TZ('2024-11-03 01:30:00', 'America/New_York', 'UTC') AS b, CONVERT_TZ('2024-01-01 00:00:00', 'UTC', 'GMT-8') AS c FROM logs
 --> {"a": "2024-03-10 07:30:00", "b": "2024-11-03 06:30:00", "c": "2023-12-31 16:00:00"}
+
+SELECT LOCALTIME >= TIME '00:00:00' AS a FROM logs;
+--> {"a": true}
