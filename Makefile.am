@@ -37,6 +37,7 @@ libext_a_SOURCES = \
 	ext/base/error.c ext/base/error.h \
 	ext/base/hash_table.c ext/base/hash_table.h \
 	ext/base/heap.c ext/base/heap.h \
+	ext/base/inline.h \
 	ext/base/suggest.c ext/base/suggest.h \
 	ext/base/text.c ext/base/text.h \
 	ext/base/utf8.c ext/base/utf8.h \

@@ -34,14 +34,6 @@ size_t text_find(Text text, Text needle) {
     return found ? (size_t)(found - text.data) : TEXT_NOT_FOUND;
 }
 
-Text text_trim(Text text) {
-    while (text.size && ascii_is_space(text.data[0]))
-        text = text_drop(text, 1);
-    while (text.size && ascii_is_space(text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
-
 Text text_brief(Text text) {
     if (text.size <= BRIEF_SIZE)
         return text;

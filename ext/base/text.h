@@ -2,6 +2,8 @@
 // in one.
 #pragma once
 
+#include "ext/base/inline.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -84,7 +86,13 @@ int text_compare(Text a, Text b);
 size_t text_find(Text text, Text needle);
 
 // Without the ASCII white space at either end.
-Text text_trim(Text text);
+static inline Text text_trim(Text text) {
+    while (text.size && ascii_is_space(text.data[0]))
+        text = text_drop(text, 1);
+    while (text.size && ascii_is_space(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
 
 // At most 80 bytes, ending between two characters.
 Text text_brief(Text text);

@@ -8,23 +8,42 @@
 
 #include <endian.h>
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 enum { BLOCK_SIZE = 64 };
+
+// ---- Eight bytes in a word, the first lowest. A search sets the top bit of each byte that it
+// finds.
+
+#define WORD_ONES UINT64_C(0x0101010101010101)
+
+ALWAYS_INLINE uint64_t word_load(const char *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return le64toh(word);
+}
+
+ALWAYS_INLINE uint64_t word_find(uint64_t word, char byte) {
+    word ^= (unsigned char)byte * WORD_ONES;
+    return ~(((word & 0x7f * WORD_ONES) + 0x7f * WORD_ONES) | word);
+}
+
+// Those below an ASCII character, and those that are not ASCII.
+ALWAYS_INLINE uint64_t word_find_below(uint64_t word, char limit) {
+    return ~((word & 0x7f * WORD_ONES) + (uint64_t)(0x80 - limit) * WORD_ONES) | word;
+}
+
+// What a search has found, as a bit for each byte.
+ALWAYS_INLINE uint8_t word_bits(uint64_t found) {
+    return (uint8_t)((found & 0x80 * WORD_ONES) * UINT64_C(0x0002040810204081) >> 56);
+}
+
+// ---- Blocks
 
 typedef uint64_t ByteMask(const char *block, char byte);
 
 ALWAYS_INLINE uint64_t byte_mask_portable(const char *block, char byte) {
-    const uint64_t ones = UINT64_C(0x0101010101010101);
-    const uint64_t low = 0x7f * ones;
     uint64_t mask = 0;
-    for (int i = 0; i < BLOCK_SIZE; i += 8) {
-        uint64_t word;
-        memcpy(&word, block + i, sizeof word);
-        word = le64toh(word) ^ (unsigned char)byte * ones;
-        uint64_t zeros = ~(((word & low) + low) | word | low);
-        mask |= (zeros * UINT64_C(0x0002040810204081)) >> 56 << i;
-    }
+    for (int i = 0; i < BLOCK_SIZE; i += 8)
+        mask |= (uint64_t)word_bits(word_find(word_load(block + i), byte)) << i;
     return mask;
 }
 
@@ -41,11 +60,11 @@ ALWAYS_INLINE uint64_t bit_parity_portable(uint64_t bits) {
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define WITH_VECTORS __attribute__((target("avx2,bmi,pclmul,popcnt")))
+#define WITH_VECTORS __attribute__((target("avx2,bmi,bmi2,pclmul,popcnt")))
 
 static inline bool byte_mask_has_vectors(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-           __builtin_cpu_supports("pclmul");
+           __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("pclmul");
 }
 
 WITH_VECTORS ALWAYS_INLINE uint64_t byte_mask_vector(const char *block, char byte) {

@@ -89,8 +89,8 @@ ALWAYS_INLINE uint64_t find_quoted(uint64_t quotes, uint64_t separators, Carry *
     }
 }
 
-static __attribute__((cold, noinline)) void
-note_strays(CsvIndex *index, Text text, CsvDialect dialect, size_t block, uint64_t strays) {
+NEVER_INLINE void note_strays(CsvIndex *index, Text text, CsvDialect dialect, size_t block,
+                              uint64_t strays) {
     for (; strays; strays &= strays - 1) {
         uint32_t at = (uint32_t)block + (uint32_t)__builtin_ctzll(strays);
         for (; at < text.size; at++) {
@@ -105,11 +105,16 @@ note_strays(CsvIndex *index, Text text, CsvDialect dialect, size_t block, uint64
     }
 }
 
+// Anything, if there is none.
+ALWAYS_INLINE uint32_t first_bit(uint64_t bits) {
+    return (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+}
+
 // Indexes the whole blocks of `stripe`, which stands at `offset` in `text`.
 ALWAYS_INLINE bool index_stripe(CsvIndex *index, Text text, size_t offset, Text stripe,
                                 CsvDialect dialect, Carry *carry, ByteMask *find,
                                 BitParity *parity) {
-    size_t room = stripe.size * sizeof(uint32_t);
+    size_t room = (stripe.size + 2) * sizeof(uint32_t);
     uint32_t *fields = (void *)buffer_reserve(&index->field_ends, room);
     uint32_t *records = (void *)buffer_reserve(&index->record_ends, room);
     if (!fields || !records)
@@ -132,8 +137,15 @@ ALWAYS_INLINE bool index_stripe(CsvIndex *index, Text text, size_t offset, Text 
         for (newlines &= ~quoted; newlines; newlines &= newlines - 1)
             *records++ = (uint32_t)(fields - first_field) +
                          (uint32_t)__builtin_popcountll(separators & (newlines ^ (newlines - 1)));
-        for (; separators; separators &= separators - 1)
-            *fields++ = (uint32_t)(offset + i) + (uint32_t)__builtin_ctzll(separators);
+        // The first two are written whether or not they are there: a branch would be mispredicted.
+        uint32_t *field = fields, start = (uint32_t)(offset + i);
+        fields += __builtin_popcountll(separators);
+        do {
+            *field++ = start + first_bit(separators);
+            separators &= separators - 1;
+            *field++ = start + first_bit(separators);
+            separators &= separators - 1;
+        } while (separators);
     }
     index->field_ends.size = (size_t)((char *)fields - index->field_ends.data);
     index->record_ends.size = (size_t)((char *)records - index->record_ends.data);
@@ -204,22 +216,24 @@ Text csv_unquote(Text field, Arena *arena) {
     return (Text){copy, size};
 }
 
-static bool needs_quotes(Text text, char delimiter) {
-    typedef char Bytes __attribute__((vector_size(16)));
+// Copies a text, and says whether it needs quotes.
+ALWAYS_INLINE bool copy_field(char *room, Text text, char delimiter) {
+    typedef char Bytes __attribute__((vector_size(16), aligned(1), may_alias));
     if (text.size < sizeof(Bytes)) {
         bool found = text.size == 0;
         for (size_t i = 0; i < text.size; i++) {
-            char byte = text.data[i];
+            char byte = room[i] = text.data[i];
             found |= (byte == delimiter) | (byte == '"') | (byte == '\n') | (byte == '\r');
         }
         return found;
     }
     Bytes found = {0};
     size_t last = text.size - sizeof(Bytes);
-    for (size_t i = 0; i < text.size; i += sizeof(Bytes)) {
-        Bytes bytes;
-        memcpy(&bytes, text.data + (i < last ? i : last), sizeof bytes);
+    for (size_t i = 0;; i = i + sizeof(Bytes) < last ? i + sizeof(Bytes) : last) {
+        Bytes bytes = *(Bytes *)(room + i) = *(const Bytes *)(text.data + i);
         found |= (bytes == delimiter) | (bytes == '"') | (bytes == '\n') | (bytes == '\r');
+        if (i == last)
+            break;
     }
     uint64_t halves[2];
     memcpy(halves, &found, sizeof halves);
@@ -227,8 +241,9 @@ static bool needs_quotes(Text text, char delimiter) {
 }
 
 void csv_append_field(Buffer *out, Text text, char delimiter) {
-    if (needs_quotes(text, delimiter))
+    char *room = buffer_reserve(out, text.size);
+    if (room && copy_field(room, text, delimiter))
         buffer_append_quoted(out, text, '"');
-    else
-        buffer_append(out, text);
+    else if (room)
+        out->size += text.size;
 }

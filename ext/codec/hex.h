@@ -24,9 +24,13 @@ typedef uint8_t HexLanes __attribute__((vector_size(16), aligned(1), may_alias))
 // Set in every digit and lower-case letter, and clear in upper-case ones.
 enum { HEX_LOWER_CASE_BIT = 0x20 };
 
+// Each range is moved to the bottom of the signed bytes, where one comparison tests it.
 static inline HexLanes hex_find_strays(const char *characters) {
+    typedef int8_t Signed __attribute__((vector_size(16)));
     HexLanes lanes = *(const HexLanes *)characters;
-    return (HexLanes)((lanes - '0' > 9) & ((lanes | HEX_LOWER_CASE_BIT) - 'a' > 5));
+    Signed digits = (Signed)(lanes + (0x80 - '0'));
+    Signed letters = (Signed)((lanes | HEX_LOWER_CASE_BIT) + (0x80 - 'a'));
+    return (HexLanes)((digits > INT8_MIN + 9) & (letters > INT8_MIN + 5));
 }
 
 // Whether every character is a digit.
@@ -47,21 +51,24 @@ static inline bool hex_is_digits(Text text) {
     return !(halves[0] | halves[1]);
 }
 
-// Appends what hex_is_digits has accepted, in lower case.
-static inline void hex_append_lower(Buffer *out, Text digits) {
-    char *room = buffer_reserve(out, digits.size);
-    if (!room)
-        return;
-    out->size += digits.size;
+// Copies what hex_is_digits has accepted, in lower case, and gives the end of the copy.
+static inline char *hex_write_lower(char *room, Text digits) {
     if (digits.size < sizeof(HexLanes)) {
         for (size_t i = 0; i < digits.size; i++)
             room[i] = (char)(digits.data[i] | HEX_LOWER_CASE_BIT);
-        return;
+        return room + digits.size;
     }
     size_t last = digits.size - sizeof(HexLanes);
     for (size_t i = 0; i < last; i += sizeof(HexLanes))
         *(HexLanes *)(room + i) = *(const HexLanes *)(digits.data + i) | HEX_LOWER_CASE_BIT;
     *(HexLanes *)(room + last) = *(const HexLanes *)(digits.data + last) | HEX_LOWER_CASE_BIT;
+    return room + digits.size;
+}
+
+static inline void hex_append_lower(Buffer *out, Text digits) {
+    char *room = buffer_reserve(out, digits.size);
+    if (room)
+        out->size += (size_t)(hex_write_lower(room, digits) - room);
 }
 
 // The value of a character that is a digit.

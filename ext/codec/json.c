@@ -5,11 +5,9 @@
 
 #include <utf8proc.h>
 
-#define INLINE static inline __attribute__((always_inline))
-
 // ---- Skipping: each is given where a token starts, and returns where it ends
 
-INLINE const char *skip_string(const char *at, const char *end) {
+ALWAYS_INLINE const char *skip_string(const char *at, const char *end) {
     at = json_scan_string(at + 1, end, JSON_STOP_QUOTING);
     while (end - at > 1 && *at == '\\')
         at = json_scan_string(at + 2, end, JSON_STOP_QUOTING);
@@ -29,7 +27,7 @@ static const char *skip_container(const char *at, const char *end) {
     return at;
 }
 
-INLINE const char *skip_value(const char *at, const char *end) {
+ALWAYS_INLINE const char *skip_value(const char *at, const char *end) {
     if (*at == '"')
         return skip_string(at, end);
     if ((*at | 0x20) == '{')
@@ -83,15 +81,29 @@ size_t json_value_size(Text text) {
     return text.size ? (size_t)(skip_value(text.data, text.data + text.size) - text.data) : 0;
 }
 
-JsonCursor json_open(Text container) {
+ALWAYS_INLINE JsonCursor open_container(Text container) {
     container = without_leading_space(container);
     if (!container.size || (*container.data | 0x20) != '{')
         return (JsonCursor){container.data, container.data};
     return (JsonCursor){container.data + 1, container.data + container.size};
 }
 
+JsonCursor json_open(Text container) {
+    return open_container(container);
+}
+
+// False if the container does not begin with that bracket.
+ALWAYS_INLINE bool open_bracket(Text container, char bracket, JsonCursor *cursor) {
+    if (container.size && *container.data == bracket) {
+        *cursor = (JsonCursor){container.data + 1, container.data + container.size};
+        return true;
+    }
+    *cursor = open_container(container);
+    return cursor->next != cursor->end && cursor->next[-1] == bracket;
+}
+
 // Moves to the start of the next key or value; false at the closing bracket.
-static inline bool advance(JsonCursor *cursor) {
+ALWAYS_INLINE bool advance(JsonCursor *cursor) {
     const char *at = cursor->next;
     // In compact JSON, a string mostly follows at once or after one separator.
     if (cursor->end - at > 1 && (*at == '"' || ((*at == ',' || *at == ':') && *++at == '"'))) {
@@ -104,7 +116,7 @@ static inline bool advance(JsonCursor *cursor) {
     return at != cursor->end && (*at | 0x20) != '}';
 }
 
-INLINE Text take(JsonCursor *cursor) {
+ALWAYS_INLINE Text take(JsonCursor *cursor) {
     const char *start = cursor->next;
     cursor->next = skip_value(start, cursor->end);
     return text_between(start, cursor->next);
@@ -124,7 +136,7 @@ bool json_next_member(JsonCursor *cursor, Text *key, Text *value) {
     return json_next_element(cursor, value);
 }
 
-static bool rest_of(JsonCursor cursor, Text *rest) {
+ALWAYS_INLINE bool rest_of(JsonCursor cursor, Text *rest) {
     if (!advance(&cursor))
         return false;
     *rest = text_between(cursor.next, cursor.end);
@@ -132,28 +144,38 @@ static bool rest_of(JsonCursor cursor, Text *rest) {
 }
 
 bool json_seek_element(Text json, size_t index, Text *rest) {
-    if (json_kind(json) != JSON_KIND_ARRAY)
+    JsonCursor cursor;
+    if (!open_bracket(json, '[', &cursor))
         return false;
-    JsonCursor cursor = json_open(json);
     for (; index && advance(&cursor); index--)
         take(&cursor);
     return rest_of(cursor, rest);
 }
 
+// Most names have 8 to 16 bytes, which take less time to compare than memcmp takes to call.
+ALWAYS_INLINE bool is_same(const char *bytes, Text name) {
+    enum { WORD = sizeof(uint64_t) };
+    if (name.size < WORD || name.size > 2 * WORD)
+        return text_equal((Text){bytes, name.size}, name);
+    size_t last = name.size - WORD;
+    return memcmp(bytes, name.data, WORD) == 0 && memcmp(bytes + last, name.data + last, WORD) == 0;
+}
+
 // Takes a key, and says whether it stands for `name`. Nearly always it has no escape.
-INLINE bool take_key(JsonCursor *cursor, Text name) {
+ALWAYS_INLINE bool take_key(JsonCursor *cursor, Text name) {
     const char *start = cursor->next + 1;
     const char *stop = json_scan_string(start, cursor->end, JSON_STOP_QUOTING);
     if (stop == cursor->end || *stop != '"')
         return json_key_is(take(cursor), name);
     cursor->next = stop + 1;
-    return text_equal(text_between(start, stop), name);
+    return (size_t)(stop - start) == name.size && is_same(start, name);
 }
 
 bool json_seek_member(Text json, Text name, Text *rest) {
-    if (json_kind(json) != JSON_KIND_OBJECT)
+    JsonCursor cursor;
+    if (!open_bracket(json, '{', &cursor))
         return false;
-    for (JsonCursor cursor = json_open(json); advance(&cursor); take(&cursor)) {
+    for (; advance(&cursor); take(&cursor)) {
         if (take_key(&cursor, name))
             return rest_of(cursor, rest);
         if (!advance(&cursor))
@@ -251,6 +273,15 @@ bool json_key_is(Text key, Text name) {
     return !rest.size && !name.size;
 }
 
+bool json_read_plain_string(Text rest, Text *text) {
+    if (!rest.size || *rest.data != '"')
+        return false;
+    const char *end = rest.data + rest.size;
+    const char *stop = json_scan_string(rest.data + 1, end, JSON_STOP_QUOTING);
+    *text = text_between(rest.data + 1, stop);
+    return stop != end && *stop == '"';
+}
+
 Text json_read_string(Text string, Arena *arena) {
     Text rest = between_quotes(string);
     if (!memchr(rest.data, '\\', rest.size))
@@ -290,9 +321,8 @@ static char *write_escape(char *out, char byte) {
 }
 
 // A piece at a time, so that there is room even if every byte needs the longest escape.
-void json_append_string(Buffer *out, Text text) {
+NEVER_INLINE void finish_string(Buffer *out, Text text) {
     enum { PIECE_SIZE = 4096, LONGEST_ESCAPE = 6 };
-    buffer_append_byte(out, '"');
     for (; text.size; text = text_drop(text, PIECE_SIZE)) {
         Text piece = text_take(text, PIECE_SIZE);
         char *room = buffer_reserve(out, LONGEST_ESCAPE * piece.size);
@@ -307,6 +337,19 @@ void json_append_string(Buffer *out, Text text) {
         out->size = (size_t)(room - out->data);
     }
     buffer_append_byte(out, '"');
+}
+
+void json_append_string(Buffer *out, Text text) {
+    char *room = buffer_reserve(out, text.size + 2);
+    if (!room)
+        return;
+    const char *at = text.size ? text.data : "";
+    size_t plain = (size_t)(json_copy_string(room + 1, at, at + text.size, JSON_STOP_CONTROL) - at);
+    bool is_whole = plain == text.size;
+    out->size += 1 + plain + is_whole;
+    room[0] = room[1 + plain] = '"';
+    if (!is_whole)
+        finish_string(out, text_drop(text, plain));
 }
 
 void json_append_key(Buffer *out, Text name) {

@@ -42,10 +42,11 @@ JsonKind json_kind_of_any(Text json);
 // Judged by the first character.
 static inline JsonKind json_kind(Text json) {
     char first = json.size ? *json.data : '\0';
-    return first == '"'   ? JSON_KIND_STRING
-           : first == '{' ? JSON_KIND_OBJECT
-           : first == '[' ? JSON_KIND_ARRAY
-                          : json_kind_of_any(json);
+    return first == '"'            ? JSON_KIND_STRING
+           : first == '{'          ? JSON_KIND_OBJECT
+           : first == '['          ? JSON_KIND_ARRAY
+           : ascii_is_digit(first) ? JSON_KIND_NUMBER
+                                   : json_kind_of_any(json);
 }
 
 // For a message: "a number", "an array".
@@ -88,6 +89,9 @@ size_t json_count(Text container);
 // The text that a JSON string stands for: inside `string` itself if it has no escapes, else in
 // `arena`. Its `data` is NULL when memory has run out. Half a surrogate pair reads as U+FFFD.
 Text json_read_string(Text string, Arena *arena);
+
+// If `rest` starts with a string that has no escapes, sets the text that it stands for.
+bool json_read_plain_string(Text rest, Text *text);
 
 // Appends `text` in quotes, escaping only `"`, `\` and the characters below U+0020.
 void json_append_string(Buffer *out, Text text);

@@ -317,7 +317,7 @@ bool json_path_match(const JsonPath *path, Text json, Arena *arena, JsonMatches 
     return match(path, 0, text_trim(json), arena, matches) && !arena->failed;
 }
 
-bool json_path_find(const JsonPath *path, Text json, Text *found) {
+bool json_path_seek(const JsonPath *path, Text json, Text *found) {
     *found = json;
     for (size_t i = 0; i < path->steps.count; i++) {
         const JsonStep *step = &path->steps.items[i];
@@ -325,6 +325,5 @@ bool json_path_find(const JsonPath *path, Text json, Text *found) {
                                           : !json_seek_member(*found, step->key, found))
             return false;
     }
-    found->size = path->steps.count ? json_value_size(*found) : found->size;
     return true;
 }

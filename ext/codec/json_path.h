@@ -38,6 +38,6 @@ typedef VECTOR(Text) JsonMatches;
 // What the path matches in valid `json`, in order. False when memory has run out.
 bool json_path_match(const JsonPath *path, Text json, Arena *arena, JsonMatches *matches);
 
-// Follows a path that is not plural. To stop early, it takes the first of two members with one
-// name.
-bool json_path_find(const JsonPath *path, Text json, Text *found);
+// Follows a path that is not plural, as json_seek_member does: `found` runs on to the end of
+// `json`, and of two members with one name it takes the first.
+bool json_path_seek(const JsonPath *path, Text json, Text *found);

@@ -7,7 +7,7 @@
 #ifdef __SSE2__
 #include <emmintrin.h>
 
-enum { JSON_BLOCK_SIZE = 16 };
+enum { JSON_BLOCK_SIZE = 16, JSON_HALF_SIZE = 8 };
 
 static inline __m128i json_block_load(const char *at) {
     return _mm_loadu_si128((const __m128i *)(const void *)at);
@@ -38,7 +38,7 @@ static inline unsigned json_block_stops(__m128i block, JsonStop stop) {
 
 // The first `"`, `\` or other byte of `stop`; else `end`. Unless `copy` is NULL, what comes before
 // is copied there, and perhaps some of what follows: it needs room for all up to `end`.
-static inline const char *json_copy_string(char *copy, const char *at, const char *end,
+ALWAYS_INLINE const char *json_copy_string(char *copy, const char *at, const char *end,
                                            JsonStop stop) {
     const char *start = at;
 #ifdef __SSE2__
@@ -57,6 +57,18 @@ static inline const char *json_copy_string(char *copy, const char *at, const cha
             memcpy(copy + (at - start), &block, JSON_BLOCK_SIZE);
         return at + __builtin_ctz(json_block_stops(block, stop) | 1 << JSON_BLOCK_SIZE);
     }
+    if (end - at >= JSON_HALF_SIZE) { // and so do the halves of a short text's only block
+        uint64_t halves[2];
+        memcpy(&halves[0], at, JSON_HALF_SIZE);
+        memcpy(&halves[1], end - JSON_HALF_SIZE, JSON_HALF_SIZE);
+        if (copy) {
+            memcpy(copy, &halves[0], JSON_HALF_SIZE);
+            memcpy(copy + (end - at) - JSON_HALF_SIZE, &halves[1], JSON_HALF_SIZE);
+        }
+        __m128i block = _mm_set_epi64x((int64_t)halves[1], (int64_t)halves[0]);
+        int first = __builtin_ctz(json_block_stops(block, stop) | 1 << JSON_BLOCK_SIZE);
+        return first < JSON_HALF_SIZE ? at + first : end - (JSON_BLOCK_SIZE - first);
+    }
 #endif
     for (; at < end; at++) {
         unsigned char byte = (unsigned char)*at;
@@ -69,7 +81,7 @@ static inline const char *json_copy_string(char *copy, const char *at, const cha
     return at;
 }
 
-static inline const char *json_scan_string(const char *at, const char *end, JsonStop stop) {
+ALWAYS_INLINE const char *json_scan_string(const char *at, const char *end, JsonStop stop) {
     return json_copy_string(NULL, at, end, stop);
 }
 

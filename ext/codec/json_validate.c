@@ -5,10 +5,6 @@
 #include "ext/base/utf8.h"
 #include "ext/codec/json_scan.h"
 
-// Every row of a JSON file passes through here, so a token must not cost a call.
-#define INLINE static inline __attribute__((always_inline))
-#define RARE static __attribute__((cold, noinline))
-
 typedef struct {
     const char *start;
     const char *end;
@@ -26,12 +22,12 @@ RARE const char *expected(const Validator *validator, const char *at, const char
     return NULL;
 }
 
-INLINE bool is_at(const char *at, const char *end, char byte) {
+ALWAYS_INLINE bool is_at(const char *at, const char *end, char byte) {
     return at < end && *at == byte;
 }
 
 // Moves past white space, and says whether `byte` is next.
-INLINE bool reaches(const char **at, const char *end, char byte) {
+ALWAYS_INLINE bool reaches(const char **at, const char *end, char byte) {
     if (__builtin_expect(is_at(*at, end, byte), true))
         return true;
     *at = json_scan_space(*at, end);
@@ -62,7 +58,7 @@ static const char *unusual_characters(const Validator *validator, const char *at
 }
 
 // string = '"' { character | escape } '"'
-INLINE const char *string(const Validator *validator, const char *at, const char *end) {
+ALWAYS_INLINE const char *string(const Validator *validator, const char *at, const char *end) {
     at++;
     do {
         at = json_scan_string(at, end, JSON_STOP_NON_ASCII);
@@ -72,13 +68,13 @@ INLINE const char *string(const Validator *validator, const char *at, const char
     return NULL;
 }
 
-INLINE const char *digits(const Validator *validator, const char *at, const char *end) {
+ALWAYS_INLINE const char *digits(const Validator *validator, const char *at, const char *end) {
     const char *after = json_scan_digits(at, end);
     return after > at ? after : expected(validator, at, "a digit");
 }
 
 // number = [ "-" ] ( "0" | digits ) [ "." digits ] [ ( "e" | "E" ) [ "+" | "-" ] digits ]
-INLINE const char *number(const Validator *validator, const char *at, const char *end) {
+ALWAYS_INLINE const char *number(const Validator *validator, const char *at, const char *end) {
     if (*at == '-')
         at++;
     at = is_at(at, end, '0') ? at + 1 : digits(validator, at, end);
@@ -102,7 +98,8 @@ static const char *array(const Validator *validator, const char *at, int depth);
 static const char *object(const Validator *validator, const char *at, int depth, Buffer *members);
 
 // value = string | number | object | array | word
-INLINE const char *value(const Validator *validator, const char *at, const char *end, int depth) {
+ALWAYS_INLINE const char *value(const Validator *validator, const char *at, const char *end,
+                                int depth) {
     if (at == end)
         return expected(validator, at, "a value");
     if (*at == '"')

@@ -1,6 +1,7 @@
 #include "ext/codec/number.h"
 
-#include <endian.h>
+#include "ext/codec/byte_mask.h"
+
 #include <float.h>
 #include <gmp.h>
 #include <math.h>
@@ -34,33 +35,56 @@ static Text take_digits(Text *text) {
     return digits;
 }
 
-// Eight digits at once, joined into pairs, then fours, then one number. False if any is no digit.
-static inline bool read_eight(const char *digits, uint32_t *number) {
-    const uint64_t ones = UINT64_C(0x0101010101010101);
-    uint64_t lanes;
-    memcpy(&lanes, digits, sizeof lanes);
-    lanes = le64toh(lanes) ^ '0' * ones;
-    if ((lanes | (lanes + 6 * ones)) & 0xf0 * ones)
+// Eight digits at once, joined into pairs, then fours, then one number. The first `skipped`
+// characters count as zeros.
+ALWAYS_INLINE bool read_eight(uint64_t word, size_t skipped, uint64_t *number) {
+    word = (word ^ '0' * WORD_ONES) >> 8 * skipped << 8 * skipped;
+    if ((word | (word + 6 * WORD_ONES)) & 0xf0 * WORD_ONES)
         return false;
-    lanes = (lanes * 10 + (lanes >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-    lanes = (lanes * 100 + (lanes >> 16)) & UINT64_C(0x0000ffff0000ffff);
-    *number = (uint32_t)(lanes * 10000 + (lanes >> 32));
+    word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
+    *number = (uint32_t)(word * 10000 + (word >> 32));
     return true;
+}
+
+ALWAYS_INLINE bool read_digits(Text digits, uint64_t *number) {
+    static const uint32_t scales[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
+    uint64_t sum = 0, eight;
+    if (digits.size < 8) {
+        for (size_t i = 0; i < digits.size; i++) {
+            unsigned digit = (unsigned char)digits.data[i] - (unsigned)'0';
+            if (digit > 9)
+                return false;
+            sum = sum * 10 + digit;
+        }
+        *number = sum;
+        return true;
+    }
+    size_t i = 0;
+    for (; i + 8 < digits.size; i += 8) {
+        if (!read_eight(word_load(digits.data + i), 0, &eight))
+            return false;
+        sum = sum * scales[8] + eight;
+    }
+    size_t rest = digits.size - i; // the last word overlaps the one before
+    if (!read_eight(word_load(digits.data + digits.size - 8), 8 - rest, &eight))
+        return false;
+    *number = sum * scales[rest] + eight;
+    return true;
+}
+
+bool number_read_digits(Text digits, uint64_t *number) {
+    return read_digits(digits, number);
 }
 
 bool number_parse_integer(Text text, int64_t *integer) {
     bool negative = take_sign(&text);
-    uint64_t magnitude = 0;
-    size_t i = 0;
-    for (uint32_t eight; i < 16 && i + 8 <= text.size && read_eight(text.data + i, &eight); i += 8)
-        magnitude = magnitude * 100000000 + eight;
-    for (; i < text.size; i++) {
-        unsigned digit = (unsigned char)text.data[i] - (unsigned)'0';
-        if (digit > 9 || magnitude > INT64_MAX / 10)
-            return false;
-        magnitude = magnitude * 10 + digit;
-    }
-    if (!text.size || magnitude > (uint64_t)INT64_MAX + negative)
+    while (text.size > NUMBER_SAFE_DIGITS && text.data[0] == '0')
+        text = text_drop(text, 1);
+    uint64_t magnitude;
+    if (!text.size || text.size > NUMBER_SAFE_DIGITS || !read_digits(text, &magnitude) ||
+        magnitude > (uint64_t)INT64_MAX + negative)
         return false;
     *integer = (int64_t)(negative ? -magnitude : magnitude);
     return true;

@@ -3,6 +3,11 @@
 
 #include "ext/base/buffer.h"
 
+enum { NUMBER_SAFE_DIGITS = 19 }; // any so many fit a uint64_t
+
+// At most that many digits; false if there is anything else.
+bool number_read_digits(Text digits, uint64_t *number);
+
 // An optional sign and digits, and nothing else; false if malformed or out of range.
 bool number_parse_integer(Text text, int64_t *integer);
 

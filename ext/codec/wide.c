@@ -140,34 +140,15 @@ bool wide_from_double(Wide *wide, double real) {
 
 // ---- Reading text
 
-// The value of eight digits, all at once; false if one of them is something else.
-static bool read_eight_digits(const char *digits, uint64_t *value) {
-    const uint64_t each = UINT64_C(0x0101010101010101);
-    uint64_t lanes = 0;
-    memcpy(&lanes, digits, 8);
-    lanes = le64toh(lanes) ^ '0' * each;
-    if ((lanes | (lanes + 6 * each)) & 0xf0 * each)
-        return false;
-    lanes = (lanes * 10 + (lanes >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-    lanes = (lanes * 100 + (lanes >> 16)) & UINT64_C(0x0000ffff0000ffff);
-    *value = (lanes * 10000 + (lanes >> 32)) & UINT32_MAX;
-    return true;
-}
-
 // Puts `digits` after those that the magnitude has.
 static bool push_digits(Wide *wide, Text digits) {
     while (digits.size) {
         Text chunk = text_take(digits, LIMB_DIGITS);
-        uint64_t value = 0;
-        size_t i = 0;
-        for (uint64_t eight; i + 8 <= chunk.size && read_eight_digits(chunk.data + i, &eight);
-             i += 8)
-            value = value * powers_of_ten[8] + eight;
-        for (; i < chunk.size && ascii_is_digit(chunk.data[i]); i++)
-            value = value * 10 + (uint64_t)(chunk.data[i] - '0');
-        if (i < chunk.size || !multiply_add(wide, powers_of_ten[i], value))
+        uint64_t value;
+        if (!number_read_digits(chunk, &value) ||
+            !multiply_add(wide, powers_of_ten[chunk.size], value))
             return false;
-        digits = text_drop(digits, i);
+        digits = text_drop(digits, chunk.size);
     }
     return true;
 }

@@ -18,13 +18,17 @@ typedef struct {
 
 // ---- One word
 
-static uint64_t word_limb(const char *word, int from_top) {
+ALWAYS_INLINE uint64_t word_limb(const char *word, int from_top) {
     return hex_read_64(word + from_top * LIMB_DIGITS);
 }
 
 // Whether it is below 2^64.
-static bool word_is_small(const char *word) {
-    return !(word_limb(word, 0) | word_limb(word, 1) | word_limb(word, 2));
+ALWAYS_INLINE bool word_is_small(const char *word) {
+    const HexLanes *limbs = (const HexLanes *)word;
+    HexLanes others = (limbs[0] ^ '0') | (limbs[1] ^ '0') | (limbs[2] ^ '0');
+    uint64_t halves[2];
+    memcpy(halves, &others, sizeof halves);
+    return !(halves[0] | halves[1]);
 }
 
 // Reads the low `bits` of a word, as the EVM would, whatever lies above them.
@@ -60,31 +64,39 @@ static void append_fixed_point(Buffer *out, Wide *number, size_t decimals) {
     buffer_free(&digits);
 }
 
-static void append_number(Buffer *out, const AbiType *type, const char *word) {
+NEVER_INLINE void append_number(Buffer *out, const AbiType *type, const char *word) {
     Wide number;
     read_number(word, type->size, type->kind == ABI_INT, &number);
     if (type->decimals)
         append_fixed_point(out, &number, type->decimals);
-    else if (number.size <= 1 && !number.negative)
-        number_append_unsigned(out, number.limbs[0]);
     else
         wide_append(out, &number);
 }
 
+ALWAYS_INLINE void append_address(Buffer *out, const char *word) {
+    char *room = buffer_reserve(out, 2 + ABI_ADDRESS_DIGITS);
+    if (!room)
+        return;
+    out->size += 2 + ABI_ADDRESS_DIGITS;
+    hex_write_lower(mempcpy(room, "0x", 2),
+                    (Text){word + ABI_WORD_DIGITS - ABI_ADDRESS_DIGITS, ABI_ADDRESS_DIGITS});
+}
+
 // Without quotes. A type that does not fit a word is a topic here, which holds only its hash.
-static void append_word(Buffer *out, const AbiType *type, const char *word) {
+ALWAYS_INLINE void append_word(Buffer *out, const AbiType *type, const char *word) {
     switch (type->kind) {
     case ABI_UINT:
     case ABI_INT:
-        append_number(out, type, word);
+        if (type->size > 64 && !type->decimals && word_is_small(word))
+            number_append_unsigned(out, word_limb(word, 3));
+        else
+            append_number(out, type, word);
         break;
     case ABI_BOOL:
         buffer_append_string(out, word_is_small(word) && !word_limb(word, 3) ? "false" : "true");
         break;
     case ABI_ADDRESS:
-        buffer_append(out, TEXT("0x"));
-        hex_append_lower(out,
-                         (Text){word + ABI_WORD_DIGITS - ABI_ADDRESS_DIGITS, ABI_ADDRESS_DIGITS});
+        append_address(out, word);
         break;
     case ABI_FIXED_BYTES:
         hex_append_lower(out, (Text){word, 2 * type->size});
@@ -94,7 +106,7 @@ static void append_word(Buffer *out, const AbiType *type, const char *word) {
     }
 }
 
-static void append_quoted_word(Buffer *out, const AbiType *type, const char *word) {
+ALWAYS_INLINE void append_quoted_word(Buffer *out, const AbiType *type, const char *word) {
     buffer_append_byte(out, '"');
     append_word(out, type, word);
     buffer_append_byte(out, '"');
@@ -209,7 +221,8 @@ static bool decode_value(Decoder *decoder, Buffer *out, const AbiType *type, uin
 }
 
 // Appends any value as a JSON string.
-static bool decode_parameter(Decoder *decoder, Buffer *out, const AbiType *type, uint64_t head) {
+ALWAYS_INLINE bool decode_parameter(Decoder *decoder, Buffer *out, const AbiType *type,
+                                    uint64_t head) {
     if (type->depth) {
         Buffer json = {0};
         bool ok = decode_value(decoder, &json, type, 0, head);

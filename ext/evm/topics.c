@@ -18,7 +18,7 @@ static Text unwrap(Text piece) {
     return piece;
 }
 
-static bool add(Topics *topics, Text topic) {
+ALWAYS_INLINE bool add(Topics *topics, Text topic) {
     Text digits = hex_strip_prefix(topic);
     if (digits.size != ABI_WORD_DIGITS || topics->count == EVM_MAX_TOPICS ||
         !hex_is_digits((Text){digits.data, ABI_WORD_DIGITS}))
@@ -27,13 +27,7 @@ static bool add(Topics *topics, Text topic) {
     return true;
 }
 
-bool topics_parse(Text text, Topics *topics) {
-    topics->count = 0;
-    // Nearly always the text is "0x…,0x…" and nothing else, and needs no searching.
-    while ((text.size == TOPIC_SIZE || (text.size > TOPIC_SIZE && text.data[TOPIC_SIZE] == ',')) &&
-           add(topics, text_take(text, TOPIC_SIZE)))
-        text = text_drop(text, TOPIC_SIZE + 1);
-
+NEVER_INLINE bool add_any(Topics *topics, Text text) {
     bool has_ended = false;
     for (Text piece; text.size && text_split(&text, ',', &piece);) {
         piece = unwrap(piece);
@@ -43,4 +37,17 @@ bool topics_parse(Text text, Topics *topics) {
             return false;
     }
     return true;
+}
+
+bool topics_parse(Text text, Topics *topics) {
+    topics->count = 0;
+    // Nearly always the text is "0x…,0x…" and nothing else, and needs no searching.
+    for (; text.size >= TOPIC_SIZE;
+         text = (Text){text.data + TOPIC_SIZE + 1, text.size - TOPIC_SIZE - 1}) {
+        if (text.size == TOPIC_SIZE)
+            return add(topics, (Text){text.data, TOPIC_SIZE}) || add_any(topics, text);
+        if (text.data[TOPIC_SIZE] != ',' || !add(topics, (Text){text.data, TOPIC_SIZE}))
+            break;
+    }
+    return add_any(topics, text);
 }

@@ -1,42 +1,51 @@
 // A chunk of CSV as rows.
-#include "ext/codec/byte_mask.h"
 #include "ext/codec/number.h"
 #include "ext/files/cell.h"
 #include "ext/files/spelling.h"
 
-ALWAYS_INLINE Text text_at(Chunk *chunk, size_t row, size_t column) {
+Text chunk_csv_text(Chunk *chunk, size_t row, size_t column) {
     const ColumnOrigin *origin = &chunk->layout->origins[column];
     if (origin->field == LAYOUT_NO_FIELD)
         return origin->constant.data ? origin->constant : TEXT("");
     size_t field = chunk_row(chunk, row)->first + origin->field;
-    Text text = csv_field(&chunk->csv, chunk->bytes.data, field);
-    // Most quoted fields need not be searched for quotes of their own.
-    if (text.size >= 2 && text.data[0] == '"' && text.data[text.size - 1] == '"' &&
-        !chunk->csv.has_doubled_quotes)
-        return (Text){text.data + 1, text.size - 2};
-    return layout_cell(chunk->layout, text, &chunk->arena);
+    return layout_cell(chunk->layout, csv_field(&chunk->csv, chunk->bytes.data, field),
+                       &chunk->arena);
 }
 
-Text chunk_csv_text(Chunk *chunk, size_t row, size_t column) {
-    return text_at(chunk, row, column);
+NEVER_INLINE bool parse_cell(Chunk *chunk, size_t row, size_t column, Value *value, Error *error) {
+    Text text = chunk_csv_text(chunk, row, column);
+    return text.data ? cell_parse_text((Cell){chunk, row, column}, text, value, error)
+                     : error_set_memory(error);
+}
+
+NEVER_INLINE bool parse_bigint(Chunk *chunk, size_t row, size_t column, Value *value,
+                               Error *error) {
+    Text text = value->bytes;
+    value->tag = VALUE_INTEGER;
+    return (spelling_starts_plainly(text) && number_parse_integer(text, &value->integer)) ||
+           parse_cell(chunk, row, column, value, error);
 }
 
 // Most cells are text or a BIGINT, with nothing about them that cell_parse_text would question.
 static bool csv_cell(Rows *rows, size_t row, size_t column, Value *value, Error *error) {
     Chunk *chunk = (Chunk *)rows;
-    Text text = text_at(chunk, row, column);
-    if (!text.data)
-        return error_set_memory(error);
-    const Type *type = chunk->layout->columns->schema.fields[column].type;
-    if (type->kind == TYPE_TEXT && text.size && !spelling_may_have_exponent(text)) {
-        value->tag = VALUE_BYTES;
-        value->bytes = text;
-        return true;
+    const Layout *layout = chunk->layout;
+    size_t field = layout->origins[column].field;
+    if (field == LAYOUT_NO_FIELD || layout->is_padded)
+        return parse_cell(chunk, row, column, value, error);
+    Text text = csv_field(&chunk->csv, chunk->bytes.data, chunk_row(chunk, row)->first + field);
+    if (text.size && text.data[0] == '"') {
+        bool is_simple =
+            text.size > 2 && text.data[text.size - 1] == '"' && !chunk->csv.has_doubled_quotes;
+        text = (Text){text.data + 1, is_simple ? text.size - 2 : 0};
     }
-    value->tag = VALUE_INTEGER;
-    return (type->kind == TYPE_INTEGER && type->bits == 64 && spelling_starts_plainly(text) &&
-            number_parse_integer(text, &value->integer)) ||
-           cell_parse_text((Cell){chunk, row, column}, text, value, error);
+    value->tag = VALUE_BYTES;
+    value->bytes = text;
+    const Type *type = layout->columns->schema.fields[column].type;
+    if (type->kind == TYPE_TEXT && text.size && !spelling_may_have_exponent(text))
+        return true;
+    return (type->kind == TYPE_INTEGER && type->bits == 64 ? parse_bigint : parse_cell)(
+        chunk, row, column, value, error);
 }
 
 static const RowsMethods methods = {csv_cell, chunk_locate};

@@ -1,20 +1,21 @@
 // A chunk of JSON objects as rows.
 #include "ext/codec/json.h"
 #include "ext/codec/json_shape.h"
+#include "ext/codec/number.h"
 #include "ext/files/cell.h"
 #include "ext/types/infer.h"
 
 // The value of a column in one record. A record's members are mostly in the columns' order.
 typedef struct {
     uint32_t column;
-    uint32_t start, size;
+    JsonSpan span; // within the record
 } Member;
 
 static Member *members_of(const Chunk *chunk, const Record *record) {
     return (Member *)(void *)chunk->members.data + record->first;
 }
 
-static const Member *find_member(const Chunk *chunk, const Record *record, size_t column) {
+ALWAYS_INLINE const Member *find_member(const Chunk *chunk, const Record *record, size_t column) {
     if (record->count == 0)
         return NULL;
     const Member *members = members_of(chunk, record);
@@ -26,13 +27,28 @@ static const Member *find_member(const Chunk *chunk, const Record *record, size_
     return NULL;
 }
 
+// Most cells are an integer that counts something, or a VARIANT, and cell_parse_json has nothing to
+// say about those.
 static bool json_cell(Rows *rows, size_t row, size_t column, Value *value, Error *error) {
     Chunk *chunk = (Chunk *)rows;
-    const Member *member = find_member(chunk, chunk_row(chunk, row), column);
-    Cell cell = {chunk, row, column};
-    return member ? cell_parse_json(&cell, (Text){chunk->bytes.data + member->start, member->size},
-                                    value, error)
-                  : cell_parse_text(cell, chunk->layout->origins[column].constant, value, error);
+    const Record *record = chunk_row(chunk, row);
+    const Member *member = find_member(chunk, record, column);
+    if (!member)
+        return cell_parse_text((Cell){chunk, row, column}, chunk->layout->origins[column].constant,
+                               value, error);
+    Text json = {chunk->bytes.data + record->start + member->span.start,
+                 member->span.end - member->span.start};
+    const Type *type = chunk->layout->columns->schema.fields[column].type;
+    if (type->kind == TYPE_VARIANT && json.data[0] == '{') {
+        value->tag = VALUE_BYTES;
+        value->bytes = json;
+        return true;
+    }
+    bool counts = (type->kind == TYPE_INTEGER && type->bits == 64) ||
+                  (type->kind == TYPE_TIMESTAMP && type->scale != 9);
+    value->tag = VALUE_INTEGER;
+    return (counts && number_parse_integer(json, &value->integer)) ||
+           cell_parse_json(&(Cell){chunk, row, column}, json, value, error);
 }
 
 static const RowsMethods methods = {json_cell, chunk_locate};
@@ -110,6 +126,7 @@ typedef struct {
     Shape shapes[MAX_SHAPES];
     size_t shape_count;
     int64_t credit; // the records that had a known shape, less those that had not
+    JsonMarks marks;
 } Scratch;
 
 // Room for a record's members, of which it has none yet; NULL when memory has run out.
@@ -119,9 +136,9 @@ static Member *begin_members(Chunk *chunk, Record *record, size_t count) {
     return (void *)buffer_reserve(&chunk->members, count * sizeof(Member));
 }
 
-static Member member_at(const Chunk *chunk, size_t column, Text value) {
-    return (Member){(uint32_t)column, (uint32_t)(value.data - chunk->bytes.data),
-                    (uint32_t)value.size};
+static Member member_at(const Chunk *chunk, const Record *record, size_t column, Text value) {
+    uint32_t start = (uint32_t)(value.data - chunk->bytes.data) - record->start;
+    return (Member){(uint32_t)column, {start, start + (uint32_t)value.size}};
 }
 
 static bool index_members(Chunk *chunk, Record *record, Scratch *scratch, Error *error) {
@@ -138,7 +155,7 @@ static bool index_members(Chunk *chunk, Record *record, Scratch *scratch, Error 
         if (scratch->seen_in[column] == record->end)
             return error_set(error, "the key %.*s is there twice", TEXT_BRIEF(found[i].key));
         scratch->seen_in[column] = record->end;
-        members[record->count++] = member_at(chunk, column, found[i].value);
+        members[record->count++] = member_at(chunk, record, column, found[i].value);
     }
     chunk->members.size += record->count * sizeof *members;
     return true;
@@ -149,7 +166,7 @@ static bool learn_shape(Chunk *chunk, Record record, Scratch *scratch, Error *er
     const JsonMember *found = (const void *)scratch->found.data;
     Shape shape = {.count = scratch->found.size / sizeof *found};
     // A key of no column passes only while it is null, unless all such are ignored.
-    if (scratch->shape_count == MAX_SHAPES ||
+    if (scratch->shape_count == MAX_SHAPES || record.end - record.start > JSON_SHAPE_MAX_SIZE ||
         (record.count < shape.count && !chunk->layout->columns->only_declared))
         return true;
     shape.json = json_shape_of(chunk_text(chunk, record), &chunk->arena);
@@ -163,33 +180,40 @@ static bool learn_shape(Chunk *chunk, Record record, Scratch *scratch, Error *er
     return true;
 }
 
-static const Shape *find_shape(Scratch *scratch, Text json) {
-    for (size_t i = 0; i < scratch->shape_count && scratch->credit > -SHAPE_PATIENCE; i++) {
-        if (json_shape_matches(scratch->shapes[i].json, json)) {
-            scratch->credit++;
-            return &scratch->shapes[i];
+static const Shape *find_shape(Scratch *scratch, Text json, const JsonSpan **spans) {
+    if (scratch->shape_count && scratch->credit > -SHAPE_PATIENCE &&
+        json.size <= JSON_SHAPE_MAX_SIZE) {
+        json_mark(&scratch->marks, json);
+        for (size_t i = 0; i < scratch->shape_count; i++) {
+            if ((*spans = json_shape_match(scratch->shapes[i].json, &scratch->marks))) {
+                scratch->credit++;
+                return &scratch->shapes[i];
+            }
         }
     }
     scratch->credit--;
     return NULL;
 }
 
-static bool index_by_shape(Chunk *chunk, Record record, const Shape *shape, Error *error) {
-    Member *members = begin_members(chunk, &record, shape->count);
+static bool index_by_shape(Chunk *chunk, Record record, const Shape *shape, const JsonSpan *spans,
+                           Error *error) {
+    Member *members = begin_members(chunk, &record, shape->count), *member = members;
     if (!members)
         return error_set_memory(error);
-    for (size_t i = 0; i < shape->count; i++)
-        if (shape->columns[i] != SIZE_MAX)
-            members[record.count++] =
-                member_at(chunk, shape->columns[i], json_shape_member(shape->json, i));
+    const size_t *column = shape->columns;
+    for (const JsonSpan *span = spans, *end = spans + shape->count; span < end; span++, column++)
+        if (*column != SIZE_MAX)
+            *member++ = (Member){(uint32_t)*column, *span};
+    record.count = (uint32_t)(member - members);
     chunk->members.size += record.count * sizeof *members;
     return chunk_accept(chunk, record, error);
 }
 
 static bool index_record(Chunk *chunk, Record record, Scratch *scratch, Error *error) {
-    const Shape *shape = find_shape(scratch, chunk_text(chunk, record));
+    const JsonSpan *spans;
+    const Shape *shape = find_shape(scratch, chunk_text(chunk, record), &spans);
     if (shape)
-        return index_by_shape(chunk, record, shape, error);
+        return index_by_shape(chunk, record, shape, spans, error);
     buffer_clear(&scratch->found);
     if (json_validate_members(chunk_text(chunk, record), &scratch->found, error))
         return index_members(chunk, &record, scratch, error)
@@ -214,7 +238,11 @@ bool chunk_index_json(Chunk *chunk, Error *error) {
     buffer_clear(&chunk->members);
     size_t width = chunk->layout->columns->schema.count;
     Scratch scratch = {.seen_in = arena_array(&chunk->arena, uint32_t, width)};
-    bool ok = scratch.seen_in || error_set_memory(error);
+    char *slack = buffer_reserve(&chunk->bytes, JSON_SHAPE_SLACK);
+    if (!scratch.seen_in || !slack)
+        return error_set_memory(error);
+    memset(slack, 0, JSON_SHAPE_SLACK);
+    bool ok = true;
     for (Record record = {0}; ok && chunk_next_json(chunk, &record);)
         ok = index_record(chunk, record, &scratch, error);
     buffer_free(&scratch.found);

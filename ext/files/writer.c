@@ -103,13 +103,8 @@ static Text guard_for_spreadsheet(Buffer *guarded, Text text) {
     return buffer_text(guarded);
 }
 
-static void append_cell(Writer *writer, const Type *type, const Value *value, Buffer *out) {
-    if (value_is_null(*value))
-        return;
-    if (type->kind == TYPE_INTEGER && writer->has_bare_integers) {
-        number_append_integer(out, value->integer);
-        return;
-    }
+NEVER_INLINE void append_any_cell(Writer *writer, const Type *type, const Value *value,
+                                  Buffer *out) {
     Text text;
     if (type->kind == TYPE_TEXT) {
         text = value->bytes;
@@ -121,6 +116,17 @@ static void append_cell(Writer *writer, const Type *type, const Value *value, Bu
     if (writer->options.spreadsheet && spreadsheet_alters(type, text))
         text = guard_for_spreadsheet(&writer->guarded, text);
     csv_append_field(out, text, writer->options.delimiter);
+}
+
+ALWAYS_INLINE void append_cell(Writer *writer, const Type *type, const Value *value, Buffer *out) {
+    if (value_is_null(*value))
+        return;
+    if (type->kind == TYPE_TEXT && !writer->options.spreadsheet)
+        csv_append_field(out, value->bytes, writer->options.delimiter);
+    else if (type->kind == TYPE_INTEGER && writer->has_bare_integers)
+        number_append_integer(out, value->integer);
+    else
+        append_any_cell(writer, type, value, out);
 }
 
 static void end_line(const Writer *writer, Buffer *out) {
@@ -151,7 +157,10 @@ void writer_append_row(Writer *writer, const Value *row, Buffer *out) {
         buffer_append_byte(out, '{');
         for (size_t i = 0; i < options->schema.count; i++) {
             buffer_append(out, writer->keys[i]);
-            value_append_json(out, fields[i].type, row[i], style);
+            if (fields[i].type->kind == TYPE_TEXT && row[i].tag == VALUE_BYTES)
+                json_append_string(out, row[i].bytes);
+            else
+                value_append_json(out, fields[i].type, row[i], style);
         }
         buffer_append_byte(out, '}');
     } else {

@@ -82,13 +82,11 @@ static bool is_made_by(const Compiled *compiled, const Compiler *compiler, int o
     return compiled && compiled->recipe.compiler == compiler && compiled->recipe.options == options;
 }
 
-// The site keeps what a pinned argument compiles to, and SQLite what we attach to any other
-// constant one. That spares comparing a long ABI each time.
-void *call_compiled(Call *call, size_t index, const Compiler *compiler, int options) {
+// SQLite keeps what we attach to a constant argument. That spares comparing a long ABI each time.
+NEVER_INLINE void *compile_argument(Call *call, size_t index, const Compiler *compiler,
+                                    int options) {
     Invocation *invocation = call->context;
     Site *site = invocation->site;
-    if (site && site->compiled_index == index && is_made_by(site->compiled, compiler, options))
-        return site->compiled->object;
     int carrier = invocation->first_carrier < 0 ? -1 : invocation->first_carrier + (int)index;
     Compiled *compiled = carrier < 0 ? NULL : sqlite3_get_auxdata(invocation->context, carrier);
     if (is_made_by(compiled, compiler, options))
@@ -104,4 +102,12 @@ void *call_compiled(Call *call, size_t index, const Compiler *compiler, int opti
         site->compiled_index = index;
     }
     return compiled ? compiled->object : NULL;
+}
+
+// The site keeps what a pinned argument compiles to.
+void *call_compiled(Call *call, size_t index, const Compiler *compiler, int options) {
+    const Site *site = ((Invocation *)call->context)->site;
+    return site && site->compiled_index == index && is_made_by(site->compiled, compiler, options)
+               ? site->compiled->object
+               : compile_argument(call, index, compiler, options);
 }

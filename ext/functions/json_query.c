@@ -159,15 +159,11 @@ static bool json_value(Call *call) {
 }
 
 // Unlike json_value, this takes no number or boolean for text, and drops an integer's fraction.
-static bool convert_variant(Call *call, Text json) {
+NEVER_INLINE bool convert_variant(Call *call, Text json) {
     const Type *type = call->result_type;
     JsonKind kind = json_kind(json);
     if (kind == JSON_KIND_STRING && type->kind == TYPE_TEXT)
         return call_return_text(call, json_read_string(json, call->scratch));
-    int64_t integer = 0;
-    if (type->kind == TYPE_INTEGER && number_parse_integer(json, &integer) &&
-        packed_integer_fits(type, integer))
-        return call_return_integer(call, integer);
     bool fits =
         kind == JSON_KIND_STRING || (kind == JSON_KIND_BOOLEAN && type->kind == TYPE_BOOLEAN) ||
         (kind == JSON_KIND_NUMBER && (type_is_numeric(type) || type->kind == TYPE_TIMESTAMP));
@@ -187,6 +183,19 @@ static bool convert_variant(Call *call, Text json) {
     return cast_value(from, type, value, call->scratch, &call->result, call->error);
 }
 
+// Nearly every value is text without escapes, or an integer. False if the first in `rest` is not.
+ALWAYS_INLINE bool return_plain(Call *call, Text rest) {
+    const Type *type = call->result_type;
+    Text text;
+    int64_t integer;
+    if (type->kind == TYPE_TEXT)
+        return json_read_plain_string(rest, &text) && call_return_text(call, text);
+    return type->kind == TYPE_INTEGER &&
+           number_parse_integer(text_take(rest, json_value_size(rest)), &integer) &&
+           (type->bits == 64 || packed_integer_fits(type, integer)) &&
+           call_return_integer(call, integer);
+}
+
 static bool variant_value(Call *call) {
     if (!call_has(call, 1))
         return call_return_null(call);
@@ -194,9 +203,15 @@ static bool variant_value(Call *call) {
     if (!path)
         return false;
     Text json = call_has(call, 0) ? call_text(call, 0) : TEXT("null");
-    if (!json_path_find(path, json, &json) || json_kind(json) == JSON_KIND_NULL)
+    if (!json_path_seek(path, json, &json))
         return follow_clause(call, EMPTY);
-    return follow_clause(call, convert_variant(call, json) ? FOUND : FAILED);
+    if (call->count <= ON_EMPTY && return_plain(call, json))
+        return true;
+    if (path->steps.count)
+        json.size = json_value_size(json);
+    return follow_clause(call, json_kind(json) == JSON_KIND_NULL ? EMPTY
+                               : convert_variant(call, json)     ? FOUND
+                                                                 : FAILED);
 }
 
 static bool resolve_value(Resolution *resolution) {

@@ -12,12 +12,9 @@ static bool find_position(const Call *call, Text list, int64_t position, Text *e
     return position > 0 && json_seek_element(list, (size_t)position - 1, element);
 }
 
-// Moves `*json` to the start of the element or member that an argument names; false if there is
-// none.
-static bool follow(Call *call, size_t index, Text *json) {
+// A step that is no name: a position in a list, or a map's key as it is printed.
+ALWAYS_INLINE bool follow_other(Call *call, size_t index, Text *json) {
     const Type *type = call->types[index];
-    if (type->kind == TYPE_TEXT)
-        return json_seek_member(*json, call_text(call, index), json);
     if (json_kind(*json) == JSON_KIND_ARRAY)
         return type->kind == TYPE_INTEGER &&
                find_position(call, *json, call_integer(call, index), json);
@@ -26,11 +23,15 @@ static bool follow(Call *call, size_t index, Text *json) {
     return json_seek_member(*json, buffer_text(call->out), json);
 }
 
-static bool return_after_steps(Call *call, size_t first_step) {
-    Text json = call_text(call, 0);
+// Each step moves to the start of an element or a member, and only the last one is measured.
+ALWAYS_INLINE bool return_after_steps(Call *call, size_t first_step) {
+    Text json = call_text(call, 0), plain;
     for (size_t i = first_step; i < call->count; i++)
-        if (!follow(call, i, &json))
+        if (call->types[i]->kind == TYPE_TEXT ? !json_seek_member(json, call_text(call, i), &json)
+                                              : !follow_other(call, i, &json))
             return call_return_null(call);
+    if (call->result_type->kind == TYPE_TEXT && json_read_plain_string(json, &plain))
+        return call_return_text(call, plain);
     if (first_step < call->count)
         json.size = json_value_size(json);
     return nested_read(call, call->result_type, json, &call->result);

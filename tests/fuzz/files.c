@@ -105,7 +105,7 @@ void fuzz_json_path(Text input, Arena *arena, Buffer *out) {
         return;
     Text found, json = fuzz_take_part(&input, arena);
     if (!path.is_plural)
-        json_path_find(&path, json, &found);
+        json_path_seek(&path, json, &found);
     if (!json_validate(json, &(Error){0}))
         return;
     JsonMatches matches = {0};

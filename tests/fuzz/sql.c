@@ -1,5 +1,5 @@
 // SQL in both dialects. Whatever the binder accepts, SQLite must prepare; and the rows must then
-// have the types that the binder promised.
+// have the types that the binder promised, and be the same with a pipeline's shortcuts.
 #include "ext/codec/json.h"
 #include "ext/rewrite/rewrite.h"
 #include "ext/stream/stream.h"
@@ -8,6 +8,7 @@
 #include "ext/types/value_json.h"
 #include "ext/vtab/batch.h"
 #include "pipeline/connection.h"
+#include "pipeline/cursor.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/grammar.h"
 
@@ -33,6 +34,7 @@ static const struct {
 
 static struct {
     sqlite3 *db;
+    Session *session;
     Field fields[COUNT_OF(columns)];
     RowBuffer rows;
     BatchTable table;
@@ -62,29 +64,67 @@ static void set_up(void) {
     REQUIRE(world.db && batch_table_create(world.db, "t", &world.table, &error),
             text_of(error.message));
     batch_table_show(&world.table, &world.rows.rows);
+    world.session = session_of(world.db);
+    world.session->now = INT64_C(1724214074) * 1000000000;
     sqlite3_progress_handler(world.db, MAX_INSTRUCTIONS, stop, NULL);
 }
 
-static bool find_table(void *context, const TableName *name, Relation *relation, Error *error) {
-    (void)context, (void)name, (void)error;
-    *relation = (Relation){world.table.schema, TEXT("t"), .is_numbered = true};
+static bool find_table(void *extractions, const TableName *name, Relation *relation, Error *error) {
+    (void)name, (void)error;
+    *relation = (Relation){world.table.schema, extractions ? TEXT("quick") : TEXT("t"),
+                           .is_numbered = true, .extractions = extractions};
     return true;
 }
 
-static void check_rows(sqlite3_stmt *statement, Schema schema, Text sql, Arena *arena,
+// False if the row is too large to be worth it.
+static bool print_row(const Value *row, Schema schema, Text sql, Buffer *out) {
+    for (size_t i = 0; i < schema.count; i++) {
+        if (row[i].tag == VALUE_BYTES && row[i].bytes.size > MAX_VALUE_SIZE)
+            return false;
+        size_t start = out->size;
+        value_append_json(out, schema.fields[i].type, row[i], JSON_STYLE_PRINTED);
+        REQUIRE(json_validate(text_drop(buffer_text(out), start), &(Error){0}), sql);
+        buffer_append_byte(out, i + 1 < schema.count ? ',' : '\n');
+    }
+    return true;
+}
+
+// Whether those were all the rows.
+static bool print_rows(sqlite3_stmt *statement, Schema schema, Text sql, Arena *arena,
                        Buffer *out) {
     Value *row = arena_array(arena, Value, schema.count + 1);
-    Error error;
-    for (int count = 0; count < MAX_ROWS && sqlite3_step(statement) == SQLITE_ROW; count++) {
-        REQUIRE(carrier_read_row(statement, schema, row, &error), sql);
-        for (size_t i = 0; i < schema.count; i++) {
-            if (row[i].tag == VALUE_BYTES && row[i].bytes.size > MAX_VALUE_SIZE)
-                return;
-            buffer_clear(out);
-            value_append_json(out, schema.fields[i].type, row[i], JSON_STYLE_PRINTED);
-            REQUIRE(json_validate(buffer_text(out), &error), sql);
-        }
+    buffer_clear(out);
+    int status;
+    for (int count = 0; (status = sqlite3_step(statement)) == SQLITE_ROW; count++) {
+        REQUIRE(carrier_read_row(statement, schema, row, &(Error){0}), sql);
+        if (count == MAX_ROWS || !print_row(row, schema, sql, out))
+            return false;
     }
+    return status == SQLITE_DONE;
+}
+
+static void check_shortcuts(const Syntax *syntax, BindOptions options, Text expected, Text sql,
+                            Arena *arena, Buffer *out) {
+    Extractions extractions = {arena};
+    BatchTable table = {world.table.schema, &extractions, world.session, &world.rows.rows};
+    Cursor cursor = {.table = &table};
+    Statement statement;
+    Error error;
+    options.context = &extractions;
+    const Query *query = rewrite_bind(syntax, &options, arena, &error);
+    REQUIRE(query && rewrite_compile(query, &statement, arena, &error) &&
+                batch_table_create(world.db, "quick", &table, &error) &&
+                cursor_open(&cursor, &statement, &(Task){.db = world.db, .session = world.session},
+                            &error),
+            arena_format(arena, "%s: %.*s", error.message, TEXT_ARGS(sql)));
+    buffer_clear(out);
+    bool ok;
+    for (const Value *row; (ok = cursor_next(&cursor, &row, &error)) && row;)
+        print_row(row, statement.schema, sql, out);
+    REQUIRE(ok ? text_equal(buffer_text(out), expected) : strcmp(error.message, "interrupted") == 0,
+            sql);
+    cursor_free(&cursor);
+    sqlite3_create_module(world.db, "quick", NULL, NULL);
 }
 
 static void check(Text sql, Dialect dialect, bool is_streaming, Arena *arena, Buffer *out) {
@@ -105,18 +145,25 @@ static void check(Text sql, Dialect dialect, bool is_streaming, Arena *arena, Bu
     REQUIRE(connection_prepare(world.db, buffer_text(out), &statement, &error),
             arena_format(arena, "%s: %.*s", error.message, TEXT_ARGS(sql)));
     REQUIRE(sqlite3_column_count(statement) == (int)rewrite_schema(query).count, sql);
-    if (text_find(buffer_text(out), TEXT("fetch_abi")) == TEXT_NOT_FOUND) // it would go online
-        check_rows(statement, rewrite_schema(query), sql, arena, out);
+    bool goes_online = text_find(buffer_text(out), TEXT("turbo_call_direct")) != TEXT_NOT_FOUND;
+    bool varies = text_find(buffer_text(out), TEXT("turbo_call_volatile")) != TEXT_NOT_FOUND;
+    bool is_whole = !goes_online && print_rows(statement, rewrite_schema(query), sql, arena, out);
     sqlite3_finalize(statement);
+    if (is_whole && !varies)
+        check_shortcuts(syntax, options, arena_copy(arena, buffer_text(out)), sql, arena, out);
 }
 
 // ---- As a sql-operation would cut the query up
 
-static void declare_table(Text name, Schema schema, Buffer *out) {
+static void declare_table(Text name, Schema schema, Extractions extractions, Buffer *out) {
     buffer_clear(out);
     buffer_format(out, "CREATE TABLE %.*s(c0", TEXT_ARGS(name));
     for (size_t i = 1; i < schema.count; i++)
         buffer_format(out, ", c%zu", i);
+    for (size_t i = 0; i < extractions.list.count; i++) {
+        buffer_append_string(out, ", ");
+        buffer_append_quoted(out, extractions.list.items[i].name, '"');
+    }
     buffer_append_byte(out, ')');
     Error error;
     REQUIRE(connection_execute(world.db, buffer_string(out), &error), text_of(error.message));
@@ -127,7 +174,8 @@ static void check_statement(Statement statement, Text sql, Arena *arena) {
     Error error;
     REQUIRE(!statement.sql.size || connection_prepare(world.db, statement.sql, &prepared, &error),
             arena_format(arena, "%s: %.*s", error.message, TEXT_ARGS(sql)));
-    REQUIRE(sqlite3_column_count(prepared) == (int)statement.schema.count, sql);
+    size_t count = statement.computed.count + (statement.table != NULL);
+    REQUIRE(!count || sqlite3_column_count(prepared) == (int)count, sql);
     sqlite3_finalize(prepared);
 }
 
@@ -152,12 +200,12 @@ static void check_steps(Text sql, Arena *arena, Buffer *out) {
             const Feed *feed = &step->feeds.items[j];
             check_statement(feed->statement, sql, arena);
             if (feed->table.size)
-                declare_table(feed->table, feed->shown, out);
+                declare_table(feed->table, feed->shown, (Extractions){0}, out);
         }
         check_statement(step->result, sql, arena);
         check_statement(step->matches, sql, arena);
         check_statement(step->padded, sql, arena);
-        declare_table(step->table, step->schema, out);
+        declare_table(step->table, step->schema, step->extractions, out);
     }
     connection_execute(world.db, "ROLLBACK", &error);
 }

@@ -208,6 +208,21 @@ static void replace_member(Buffer *out, Text object, size_t index, uint64_t *see
     buffer_append(out, text_between(value.data + value.size, object.data + object.size));
 }
 
+// What follows the text would continue a leaf, if it counted. Both ways of marking must agree.
+static const JsonSpan *match_shape(JsonShape *shape, Text json, uint64_t *seed) {
+    static JsonMarks marks;
+    char *copy = malloc(json.size + JSON_SHAPE_SLACK);
+    memcpy(copy, json.data, json.size);
+    memset(copy + json.size, PICK(seed, "a1\"}"), JSON_SHAPE_SLACK);
+    json_mark_portable(&marks, (Text){copy, json.size});
+    bool matches = json_shape_match(shape, &marks);
+    json_mark(&marks, (Text){copy, json.size});
+    const JsonSpan *spans = json_shape_match(shape, &marks);
+    assert_int_equal(matches, spans != NULL);
+    free(copy);
+    return spans;
+}
+
 TEST(a_shape_finds_what_parsing_finds) {
     uint64_t seed = 3;
     Buffer model = {0}, other = {0}, members = {0};
@@ -220,19 +235,21 @@ TEST(a_shape_finds_what_parsing_finds) {
         if (json_kind(object) != JSON_KIND_OBJECT || json_count(object) == 0)
             continue;
         JsonShape *shape = json_shape_of(object, &arena);
-        assert_true(json_shape_matches(shape, object));
+        assert_non_null(match_shape(shape, object, &seed));
         for (int i = 0; i < 10 * DAMAGES; i++) {
             replace_member(&other, object, random_below(&seed, json_count(object)), &seed);
             Text damaged = damage(i % 2 ? object : buffer_text(&other), &seed);
             Text json = i % 4 ? damaged : buffer_text(&other);
-            bool matches = json_shape_matches(shape, json);
+            const JsonSpan *matches = match_shape(shape, json, &seed);
             ++*(matches ? &matched : &unmatched);
             Error error;
             buffer_clear(&members);
             assert_true(!matches || json_validate_members(json, &members, &error));
             const JsonMember *found = (const void *)members.data;
             for (size_t j = 0; j < members.size / sizeof *found; j++)
-                assert_text_equal(json_shape_member(shape, j), found[j].value);
+                assert_text_equal(
+                    text_between(json.data + matches[j].start, json.data + matches[j].end),
+                    found[j].value);
             free((char *)damaged.data);
         }
         arena_reset(&arena);

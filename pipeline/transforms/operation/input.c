@@ -45,7 +45,7 @@ static void events_locate(Rows *rows, size_t row, Buffer *out) {
     source->methods->locate(source, row, out);
 }
 
-static bool read_field(Events *events, size_t row, size_t field, Value *value, Error *error) {
+NEVER_INLINE bool read_field(Events *events, size_t row, size_t field, Value *value, Error *error) {
     const Input *input = events->input;
     size_t column = input->columns[field];
     *value = value_null();
