@@ -1,5 +1,5 @@
-"""In a pipeline, the batch table tests rows and reads parts of cells, and SQLite is spared the columns
-that it would only pass along. None of that may show: a query run with -c takes no such shortcut."""
+"""In a pipeline, the batch table tests rows and reads parts of cells, and SQLite is spared the
+columns that it would only pass along. None of that may show: -c takes no such shortcut."""
 
 import json
 import random
