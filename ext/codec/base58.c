@@ -31,13 +31,10 @@ static size_t count_leading(Text text, char byte) {
 }
 
 static bool read_digits(Text digits, uint8_t *values) {
-    bool valid = true;
-    for (size_t i = 0; i < digits.size; i++) {
-        uint8_t ordinal = ordinals[(uint8_t)digits.data[i]];
-        valid &= ordinal != 0;
-        values[i] = (uint8_t)(ordinal - 1);
-    }
-    return valid;
+    uint8_t seen = 0; // what is no digit wraps round, and sets the top bit
+    for (size_t i = 0; i < digits.size; i++)
+        seen |= values[i] = (uint8_t)(ordinals[(uint8_t)digits.data[i]] - 1);
+    return seen < 0x80;
 }
 
 bool base58_decode(Text digits, Arena *arena, Text *bytes) {

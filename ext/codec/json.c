@@ -7,10 +7,31 @@
 
 // ---- Skipping: each is given where a token starts, and returns where it ends
 
-ALWAYS_INLINE const char *skip_string(const char *at, const char *end) {
-    at = json_scan_string(at + 1, end, JSON_STOP_QUOTING);
+// From a backslash on. JSON that is held as a string has one every few bytes, so a block is passed
+// whole, unless it has two in a row.
+NEVER_INLINE const char *skip_escaped(const char *at, const char *end) {
+#ifdef __SSE2__
+    while (end - at > JSON_BLOCK_SIZE) {
+        __m128i block = json_block_load(at);
+        unsigned backslashes = json_block_find(block, '\\');
+        if (backslashes & backslashes << 1)
+            break;
+        unsigned quotes = json_block_find(block, '"') & ~(backslashes << 1);
+        if (quotes)
+            return at + __builtin_ctz(quotes);
+        at += JSON_BLOCK_SIZE + (backslashes >> (JSON_BLOCK_SIZE - 1));
+    }
+    at = json_scan_string(at, end, JSON_STOP_QUOTING);
+#endif
     while (end - at > 1 && *at == '\\')
         at = json_scan_string(at + 2, end, JSON_STOP_QUOTING);
+    return at;
+}
+
+ALWAYS_INLINE const char *skip_string(const char *at, const char *end) {
+    at = json_scan_string(at + 1, end, JSON_STOP_QUOTING);
+    if (at < end && *at == '\\')
+        at = skip_escaped(at, end);
     return at < end ? at + 1 : end;
 }
 
@@ -304,7 +325,7 @@ Text json_read_string(Text string, Arena *arena) {
     return text_between(start, out);
 }
 
-static char *write_escape(char *out, char byte) {
+ALWAYS_INLINE char *write_escape(char *out, char byte) {
     *out++ = '\\';
     if (byte >= ' ') {
         *out++ = byte;
@@ -320,7 +341,33 @@ static char *write_escape(char *out, char byte) {
     return out;
 }
 
-// A piece at a time, so that there is room even if every byte needs the longest escape.
+// There must be room for the longest escape of every byte.
+static char *write_escaped(char *room, const char *at, const char *end) {
+#ifdef __SSE2__
+    // One search finds all of a block's escapes. A whole block is copied after each.
+    for (; end - at >= 2 * JSON_BLOCK_SIZE; at += JSON_BLOCK_SIZE) {
+        int done = 0;
+        for (unsigned stops = json_block_stops(json_block_load(at), JSON_STOP_CONTROL); stops;
+             stops &= stops - 1) {
+            int stop = __builtin_ctz(stops);
+            memcpy(room, at + done, JSON_BLOCK_SIZE);
+            room = write_escape(room + (stop - done), at[stop]);
+            done = stop + 1;
+        }
+        memcpy(room, at + done, JSON_BLOCK_SIZE);
+        room += JSON_BLOCK_SIZE - done;
+    }
+#endif
+    while (at < end) {
+        const char *stop = json_copy_string(room, at, end, JSON_STOP_CONTROL);
+        room += stop - at;
+        if ((at = stop) < end)
+            room = write_escape(room, *at++);
+    }
+    return room;
+}
+
+// A piece at a time, so that the room is not six times a long text's size.
 NEVER_INLINE void finish_string(Buffer *out, Text text) {
     enum { PIECE_SIZE = 4096, LONGEST_ESCAPE = 6 };
     for (; text.size; text = text_drop(text, PIECE_SIZE)) {
@@ -328,13 +375,7 @@ NEVER_INLINE void finish_string(Buffer *out, Text text) {
         char *room = buffer_reserve(out, LONGEST_ESCAPE * piece.size);
         if (!room)
             return;
-        for (const char *at = piece.data, *end = at + piece.size; at < end;) {
-            const char *stop = json_copy_string(room, at, end, JSON_STOP_CONTROL);
-            room += stop - at;
-            if ((at = stop) < end)
-                room = write_escape(room, *at++);
-        }
-        out->size = (size_t)(room - out->data);
+        out->size += (size_t)(write_escaped(room, piece.data, piece.data + piece.size) - room);
     }
     buffer_append_byte(out, '"');
 }

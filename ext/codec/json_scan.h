@@ -17,6 +17,10 @@ static inline __m128i json_block_equal(__m128i block, char byte) {
     return _mm_cmpeq_epi8(block, _mm_set1_epi8(byte));
 }
 
+static inline unsigned json_block_find(__m128i block, char byte) {
+    return (unsigned)_mm_movemask_epi8(json_block_equal(block, byte));
+}
+
 static inline __m128i json_block_quoting(__m128i block) {
     return _mm_or_si128(json_block_equal(block, '"'), json_block_equal(block, '\\'));
 }

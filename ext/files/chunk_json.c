@@ -27,8 +27,8 @@ ALWAYS_INLINE const Member *find_member(const Chunk *chunk, const Record *record
     return NULL;
 }
 
-// Most cells are an integer that counts something, or a VARIANT, and cell_parse_json has nothing to
-// say about those.
+// Most cells are a VARIANT, plain text or an integer, about which cell_parse_json has nothing to
+// say.
 static bool json_cell(Rows *rows, size_t row, size_t column, Value *value, Error *error) {
     Chunk *chunk = (Chunk *)rows;
     const Record *record = chunk_row(chunk, row);
@@ -42,6 +42,10 @@ static bool json_cell(Rows *rows, size_t row, size_t column, Value *value, Error
     if (type->kind == TYPE_VARIANT && json.data[0] == '{') {
         value->tag = VALUE_BYTES;
         value->bytes = json;
+        return true;
+    }
+    if (type->kind == TYPE_TEXT && json_read_plain_string(json, &value->bytes)) {
+        value->tag = VALUE_BYTES;
         return true;
     }
     bool counts = (type->kind == TYPE_INTEGER && type->bits == 64) ||

@@ -2,6 +2,7 @@
 
 #include "ext/base/utf8.h"
 #include "ext/codec/base58.h"
+#include "ext/codec/byte_mask.h"
 #include "ext/codec/hex.h"
 #include "ext/codec/json.h"
 #include "ext/codec/number.h"
@@ -65,8 +66,8 @@ static bool take_unsigned(Decoder *decoder, size_t size, uint64_t *number) {
     Text bytes;
     if (!take_bytes(decoder, size, &bytes))
         return false;
-    *number = 0;
-    for (size_t i = 0; i < size; i++)
+    *number = size == sizeof *number ? word_load(bytes.data) : 0;
+    for (size_t i = 0; i < size % sizeof *number; i++)
         *number |= (uint64_t)(uint8_t)bytes.data[i] << 8 * i;
     return true;
 }
@@ -93,7 +94,7 @@ static bool take_leb128(Decoder *decoder, int bits, uint64_t *number) {
     return false;
 }
 
-static bool emit(Decoder *decoder, Text json) {
+ALWAYS_INLINE bool emit(Decoder *decoder, Text json) {
     buffer_append(decoder->out, json);
     return true;
 }

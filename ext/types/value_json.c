@@ -22,16 +22,17 @@ static size_t find_field(Schema schema, Text key, size_t guess) {
     return SIZE_MAX;
 }
 
-static Text *split_struct(Schema schema, Text json, Arena *arena, bool *has_unknown) {
-    Text *members = arena_array(arena, Text, schema.count + 1);
-    if (!members)
-        return NULL;
+// Fills `members`, and says whether there are others.
+static bool split_struct(Schema schema, Text json, Text *members) {
+    bool has_unknown = false;
+    for (size_t i = 0; i < schema.count; i++)
+        members[i].data = NULL;
     size_t guess = 0;
     JsonCursor cursor = json_open(json);
     for (Text key, member; json_next_member(&cursor, &key, &member);) {
         size_t index = find_field(schema, key, guess);
         if (index == SIZE_MAX) {
-            *has_unknown = true;
+            has_unknown = true;
         } else if (!members[index].data) {
             members[index] = member;
             guess = index + 1;
@@ -40,12 +41,14 @@ static Text *split_struct(Schema schema, Text json, Arena *arena, bool *has_unkn
     for (size_t i = 0; i < schema.count; i++)
         if (!members[i].data)
             members[i] = TEXT("null");
-    return members;
+    return has_unknown;
 }
 
 Text *value_split_struct(const Type *type, Text json, Arena *arena) {
-    bool has_unknown = false;
-    return split_struct(type->members, json, arena, &has_unknown);
+    Text *members = arena_array(arena, Text, type->members.count + 1);
+    if (members)
+        split_struct(type->members, json, members);
+    return members;
 }
 
 // ---- Reading
@@ -227,8 +230,10 @@ static void print_object(Printer *printer, const Type *type, Text json) {
     Buffer *out = printer->out;
     buffer_append_byte(out, '{');
     Schema schema = type->members;
-    bool has_unknown = schema.count == 0;
-    Text *members = has_unknown ? NULL : split_struct(schema, json, &printer->arena, &has_unknown);
+    Text few[16];
+    Text *members =
+        schema.count <= COUNT_OF(few) ? few : arena_array(&printer->arena, Text, schema.count);
+    bool has_unknown = !schema.count || (members && split_struct(schema, json, members));
     for (size_t i = 0; members && i < schema.count; i++) {
         json_append_key(out, schema.fields[i].name);
         print(printer, schema.fields[i].type, members[i]);
