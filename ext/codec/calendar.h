@@ -63,6 +63,9 @@ bool instant_add(Instant instant, Interval interval, Instant *sum);
 // `a + b * factor`, part by part; false on overflow.
 bool interval_add(Interval a, Interval b, int64_t factor, Interval *sum);
 
+// In nanoseconds, with 30 days to a month.
+__int128 interval_length(Interval interval);
+
 // Between an instant and ticks of 10^-digits seconds. Rounds down; false on overflow.
 Instant instant_from_ticks(int64_t ticks, int digits);
 bool instant_to_ticks(Instant instant, int digits, int64_t *ticks);

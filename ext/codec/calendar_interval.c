@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { DAYS_PER_MONTH = 30 }; // for a fraction of a month only
+enum { DAYS_PER_MONTH = 30 }; // for a fraction of a month, and for comparing
 
 typedef struct {
     const char *names; // each may also end in "s"
@@ -71,6 +71,11 @@ static Interval fraction_of(Interval unit, int64_t billionths) {
         .nanoseconds = days % billion * SECONDS_PER_DAY + unit.nanoseconds / billion * billionths +
                        unit.nanoseconds % billion * billionths / billion,
     };
+}
+
+__int128 interval_length(Interval interval) {
+    return ((__int128)interval.months * DAYS_PER_MONTH + interval.days) * NANOSECONDS_PER_DAY +
+           interval.nanoseconds;
 }
 
 bool calendar_parse_interval(Text text, Interval *interval) {

@@ -84,6 +84,11 @@ static bool percentiles_add(void *state, Call *call) {
             return false;
         buffer_append(bytes, (Text){(const char *)&call->arguments[i].real, sizeof(double)});
     }
+    if (!buffer_check(bytes, call->error))
+        return false;
+    for (size_t i = 1; i < call->count; i++)
+        if (((const double *)(const void *)bytes->data)[i - 1] != call_real(call, i))
+            return error_set(call->error, "the percentiles must be the same in every row");
     quantile_add(bytes, fractions_size(call), call_real(call, 0));
     return buffer_check(bytes, call->error);
 }

@@ -15,8 +15,8 @@ typedef struct {
 
 typedef struct {
     Frame frame;
-    Heap heaps[2];   // no value in the LOWER is above any in the UPPER
-    double fraction; // as the first row gave it
+    Heap heaps[2]; // no value in the LOWER is above any in the UPPER
+    double fraction;
 } Ranking;
 
 static FrameRow **heap_rows(const Heap *heap) {
@@ -70,18 +70,39 @@ static FrameRow *take(Ranking *ranking, Side side, size_t place) {
     return taken;
 }
 
+// Where the percentile lies among the sorted values, from 0.
+static double position_of(const Ranking *ranking) {
+    return ranking->fraction * (double)(ranking->frame.count - 1);
+}
+
+// Leaves in the lower heap the values up to that position.
+static bool balance(Ranking *ranking, Error *error) {
+    size_t count = (size_t)position_of(ranking) + 1;
+    while (heap_count(&ranking->heaps[LOWER]) != count) {
+        Side from = heap_count(&ranking->heaps[LOWER]) > count ? LOWER : UPPER;
+        if (!push(ranking, from == LOWER ? UPPER : LOWER, take(ranking, from, 0), error))
+            return false;
+    }
+    return true;
+}
+
 static bool add(void *state, Call *call) {
     Ranking *ranking = state;
-    if (!ranking->frame.count)
-        ranking->fraction = call->count > 1 ? call_real(call, 1) : 0.5;
-    if (!(ranking->fraction >= 0 && ranking->fraction <= 1))
+    double fraction = call->count > 1 ? call_real(call, 1) : 0.5;
+    if (!(fraction >= 0 && fraction <= 1))
         return error_set(call->error, "the fraction is out of range: it may be 0 to 1");
+    if (ranking->frame.count && fraction != ranking->fraction)
+        return error_set(call->error, "the fraction must be the same in every row");
+    ranking->fraction = fraction;
     if (!frame_add(&ranking->frame, call->arguments, 1, call->error))
         return false;
     FrameRow *row = ranking->frame.newest;
     const Heap *upper = &ranking->heaps[UPPER];
     bool is_low = !heap_count(upper) || outranks(UPPER, row, heap_rows(upper)[0]);
-    return push(ranking, is_low ? LOWER : UPPER, row, call->error);
+    // Balanced each time that they double, the heaps take most values on the side where they stay.
+    bool has_doubled = !(ranking->frame.count & (ranking->frame.count - 1));
+    return push(ranking, is_low ? LOWER : UPPER, row, call->error) &&
+           (!has_doubled || balance(ranking, call->error));
 }
 
 static bool take_back(void *state, Call *call __attribute__((unused))) {
@@ -93,16 +114,6 @@ static bool take_back(void *state, Call *call __attribute__((unused))) {
     bool is_low = row->place < heap_count(lower) && heap_rows(lower)[row->place] == row;
     take(ranking, is_low ? LOWER : UPPER, row->place);
     frame_drop_oldest(&ranking->frame);
-    return true;
-}
-
-// Leaves the `count` smallest values in the lower heap.
-static bool divide_at(Ranking *ranking, size_t count, Error *error) {
-    while (heap_count(&ranking->heaps[LOWER]) != count) {
-        Side from = heap_count(&ranking->heaps[LOWER]) > count ? LOWER : UPPER;
-        if (!push(ranking, from == LOWER ? UPPER : LOWER, take(ranking, from, 0), error))
-            return false;
-    }
     return true;
 }
 
@@ -120,9 +131,8 @@ static bool result(void *state, Call *call) {
     Ranking *ranking = state;
     if (!ranking->frame.count)
         return call_return_null(call);
-    double position = ranking->fraction * (double)(ranking->frame.count - 1);
-    double between = position - floor(position);
-    if (!divide_at(ranking, (size_t)position + 1, call->error))
+    double between = fmod(position_of(ranking), 1);
+    if (!balance(ranking, call->error))
         return false;
     Value below = heap_rows(&ranking->heaps[LOWER])[0]->values[0];
     Value above = between > 0 ? heap_rows(&ranking->heaps[UPPER])[0]->values[0] : below;

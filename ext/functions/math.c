@@ -224,6 +224,9 @@ static const Function functions[] = {
     {"round(x BIGINT, decimals BIGINT?) -> BIGINT", round_exact, .variant = ROUND_HALF_AWAY,
      .dialect = DIALECT_FLINK, .help = "An integer stays one.",
      .example = "round(1250, -2) => 1300"},
+    {"trunc(x BIGINT, decimals BIGINT?) -> BIGINT", round_exact, .variant = ROUND_TOWARD_ZERO,
+     .dialect = DIALECT_FLINK, .help = "An integer stays one.",
+     .example = "trunc(9007199254740999, -1) => 9007199254740990"},
     {"sign(x ANY) -> ANY", sign, .resolve = resolve_absolute, .dialect = DIALECT_FLINK,
      .help = "-1, 0 or 1, of the same type.", .example = "sign(-7) => -1"},
 

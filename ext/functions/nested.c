@@ -41,7 +41,7 @@ bool nested_key(Call *call, const Type *type, Text json, Text *key) {
 
 bool needle_from_argument(Call *call, size_t index, Needle *needle) {
     *needle = (Needle){call->types[index], call->arguments[index]};
-    return !type_is_json(needle->type) ||
+    return !order_needs_key(needle->type) ||
            key_of_value(call, needle->type, needle->value, &needle->key);
 }
 
@@ -50,7 +50,7 @@ bool needle_matches(Call *call, const Needle *needle, Text json, bool *matches) 
         *matches = json_kind(json) == JSON_KIND_NULL;
         return true;
     }
-    if (type_is_json(needle->type)) {
+    if (order_needs_key(needle->type)) {
         Text key;
         if (!nested_key(call, needle->type, json, &key))
             return false;

@@ -42,7 +42,7 @@ bool nested_key(Call *call, const Type *type, Text json, Text *key);
 typedef struct {
     const Type *type;
     Value value;
-    Text key; // of a nested value
+    Text key; // if its type needs one
 } Needle;
 
 bool needle_from_argument(Call *call, size_t index, Needle *needle);

@@ -10,20 +10,20 @@ static Value kept_value(const Buffer *state) {
     return record_take(&record, &value, 1) ? value : value_null();
 }
 
-static bool displaces(int rule, Value value, const Buffer *state) {
-    if (rule == PICK_FIRST || rule == PICK_LAST)
-        return rule == PICK_LAST;
-    int order = order_compare_scalars(value, kept_value(state));
-    return rule == PICK_LEAST ? order < 0 : order > 0;
-}
-
 static bool offer(Buffer *state, Value value, Call *call) {
     int rule = call->function->variant;
     if (state->size && rule == PICK_ONLY) {
         error_format(call->error, "a subquery that stands for one value gave more than one row");
         return error_hint(call->error, "aggregate its rows, or add LIMIT 1");
     }
-    if (state->size && !displaces(rule, value, state))
+    int order = 0;
+    if (state->size && (rule == PICK_LEAST || rule == PICK_GREATEST) &&
+        !order_compare(call->result_type, value, kept_value(state), call->scratch, &order,
+                       call->error))
+        return false;
+    if (state->size && !(rule == PICK_LEAST      ? order < 0
+                         : rule == PICK_GREATEST ? order > 0
+                                                 : rule == PICK_LAST))
         return true;
     buffer_clear(state);
     record_append(state, &value, 1);

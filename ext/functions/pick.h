@@ -3,7 +3,7 @@
 
 #include "ext/functions/function.h"
 
-// The LEAST and the GREATEST are of scalars. A second row beside the ONLY one is an error.
+// A second row beside the ONLY one is an error.
 enum { PICK_FIRST, PICK_LAST, PICK_LEAST, PICK_GREATEST, PICK_ONLY };
 
 extern const Accumulator picker;

@@ -156,6 +156,16 @@ static Expr *arrange(Binder *binder, const Scope *scope, const Node *node, Expr 
     return ok ? expr_call(binder, TEXT("arrange"), arguments) : NULL;
 }
 
+// SQLite's lag does not see the rows ahead, which a negative offset asks for. Its lead sees both
+// ways, at the cost of keeping the whole partition.
+static Expr *make_lag(Binder *binder, Expr *call) {
+    Expr **offset = call->arguments.count > 1 ? &call->arguments.items[1] : NULL;
+    if (!offset || ((*offset)->kind == EXPR_CONSTANT && (*offset)->value.integer >= 0))
+        return make_native(call, "lag");
+    *offset = expr_call(binder, TEXT("-"), EXPRS(*offset));
+    return *offset ? make_native(call, "lead") : NULL;
+}
+
 static Expr *bind_accumulation(Binder *binder, const Scope *scope, const Node *node) {
     Exprs arguments = {0};
     if (!bind_expressions(binder, scope, node->arguments, &arguments))
@@ -175,7 +185,7 @@ static Expr *bind_accumulation(Binder *binder, const Scope *scope, const Node *n
     if (call->is_distinct &&
         !(call->arguments.items[0] = expr_comparable(binder, call->arguments.items[0])))
         return NULL;
-    return make_native(call, function->native);
+    return expr_is_call(call, "lag") ? make_lag(binder, call) : make_native(call, function->native);
 }
 
 // The key from which a RANGE frame subtracts its distances, in their unit.

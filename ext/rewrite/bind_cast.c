@@ -2,6 +2,7 @@
 #include "ext/codec/number.h"
 #include "ext/rewrite/binder.h"
 #include "ext/types/cast.h"
+#include "ext/types/order.h"
 #include "ext/types/type_name.h"
 #include "ext/types/value_text.h"
 
@@ -160,7 +161,7 @@ const Type *exprs_unify(Binder *binder, Exprs exprs, TextCoercion text, const ch
 }
 
 Expr *expr_comparable(Binder *binder, Expr *operand) {
-    return operand && type_is_json(operand->type)
+    return operand && order_needs_key(operand->type)
                ? expr_call(binder, TEXT("order_key"), EXPRS(operand))
                : operand;
 }

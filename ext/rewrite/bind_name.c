@@ -226,6 +226,21 @@ Expr *expr_field(Binder *binder, Expr *operand, const Name *name) {
     return step(binder, operand, expr_text(binder, field->name), field->type);
 }
 
+// A key is found by its text, so the two must have one type; but cast to the map's, 1.5 would find
+// the entry for 1.
+static Expr *map_entry(Binder *binder, Expr *map, Expr *key) {
+    const Type *own = map->type->key, *value = map->type->element;
+    if (own->kind == TYPE_NULL || (type_is_integer(own) && type_is_integer(key->type)))
+        return step(binder, map, key, value);
+    expr_keep_exact(binder, key, own);
+    const Type *common = own->kind == TYPE_TEXT || type_is_json(own)
+                             ? NULL
+                             : coerce_common(own, key->type, COERCE_TO_COMPARE, binder->arena);
+    common = common ? common : own;
+    return step(binder, expr_coerce(binder, map, type_map(binder->arena, common, value)),
+                expr_coerce(binder, key, common), value);
+}
+
 Expr *expr_index(Binder *binder, Expr *operand, Expr *index) {
     if (!operand || !index || operand->type->kind == TYPE_NULL)
         return index ? operand : NULL;
@@ -237,9 +252,7 @@ Expr *expr_index(Binder *binder, Expr *operand, Expr *index) {
         !value_is_null(index->value))
         return expr_field(binder, operand, &(Name){index->value.bytes, true, index->offset});
     if (type->kind == TYPE_MAP && !type_is_json(index->type))
-        return step(binder, operand,
-                    type->key->kind == TYPE_NULL ? index : expr_coerce(binder, index, type->key),
-                    type->element);
+        return map_entry(binder, operand, index);
     if (type->kind == TYPE_VARIANT && is_text)
         return step(binder, operand, index, type);
     if ((type->kind == TYPE_LIST || type->kind == TYPE_VARIANT) && is_position)

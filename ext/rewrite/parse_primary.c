@@ -11,7 +11,7 @@ const Type *parse_type(Parser *parser) {
     Text rest = text_drop(parser->sql, offset);
     Error error;
     const Type *type =
-        parser->failed ? &type_null : type_parse_prefix(&rest, parser->arena, &error);
+        parser->failed ? &type_null : type_parse_in_sql(&rest, parser->arena, &error);
     if (!type && parser_fail(parser, offset, "%s", error.message))
         error_format_hint(parser->error, "%s", error.hint);
     while (parser->token->kind != TOKEN_END && parser->token->end <= parser->sql.size - rest.size)

@@ -191,9 +191,15 @@ static bool accept_join(Parser *parser, From *from) {
 // from: table {join}
 static void parse_from(Parser *parser, Select *select) {
     From from = parse_table(parser);
-    do
+    bool has_comma = false;
+    do {
+        // A comma ranks below JOIN, but tables are joined from the left. Only these could tell.
+        if (has_comma && (from.join >= JOIN_RIGHT || from.is_natural) &&
+            parser_fail(parser, from.offset, "a RIGHT, FULL or NATURAL join cannot follow a comma"))
+            error_format_hint(parser->error, "write it first, or CROSS JOIN in place of the comma");
         parser_push(parser, &select->from, from);
-    while (accept_join(parser, &from));
+        has_comma |= parser_sees(parser, ",");
+    } while (accept_join(parser, &from));
 }
 
 // ---- Queries
@@ -283,6 +289,9 @@ static SetKind accept_set_operator(Parser *parser, bool is_tight) {
         set = parser_accept(parser, "ALL") ? SET_UNION_ALL : SET_UNION;
     else if (parser_accept(parser, "EXCEPT"))
         set = SET_EXCEPT;
+    if (set > SET_UNION && parser_sees(parser, "ALL"))
+        parser_fail(parser, parser->token->offset, "%s ALL is not supported",
+                    set == SET_EXCEPT ? "EXCEPT" : "INTERSECT");
     if (set != SET_NONE)
         parser_accept(parser, "DISTINCT");
     return set;

@@ -3,6 +3,8 @@
 #include "ext/functions/registry.h"
 #include "ext/types/order.h"
 
+#include <math.h>
+
 bool query_is_join(const Query *query) {
     size_t count = 0;
     for (size_t i = 0; i < query->sources.count; i++)
@@ -13,7 +15,8 @@ bool query_is_join(const Query *query) {
 static bool same_node(const Expr *a, const Expr *b) {
     switch (a->kind) {
     case EXPR_CONSTANT:
-        return order_compare_scalars(a->value, b->value) == 0;
+        return order_compare_scalars(a->value, b->value) == 0 &&
+               (a->value.tag != VALUE_REAL || !signbit(a->value.real) == !signbit(b->value.real));
     case EXPR_COLUMN:
         return a->source == b->source && a->column == b->column;
     case EXPR_CALL: // a select item that is named again is bound again, from the same place

@@ -1,5 +1,6 @@
 #include "ext/types/cast.h"
 
+#include "ext/base/hash_table.h"
 #include "ext/base/utf8.h"
 #include "ext/codec/json.h"
 #include "ext/types/packed.h"
@@ -226,31 +227,39 @@ static bool between_lists(const Cast *cast, Value value, Value *result) {
     return finish(cast, &list, succeeded, result);
 }
 
-static bool append_key(const Cast *cast, Text json, Buffer *out) {
+// Keys that differ must still do so after the cast.
+static bool note_key(const Cast *cast, Text name, HashTable *seen) {
+    if (type_equal(cast->from->key, cast->to->key))
+        return true;
+    if (hash_table_find(seen, name))
+        return error_set(cast->error, "two keys of a map both become '%.*s'", TEXT_BRIEF(name));
+    return hash_table_put(seen, name, NULL) || error_set_memory(cast->error);
+}
+
+static bool append_key(const Cast *cast, Text json, HashTable *seen, Buffer *out) {
     Cast strict = {cast->from->key, cast->to->key, false, cast->arena, cast->error};
-    Value key;
+    Value key, name;
     if (!run_on_json(&strict, strict.from, strict.to, json, &key))
         return false;
     Buffer text = {0};
     if (!value_is_null(key))
         value_append_text(&text, strict.to, key);
-    json_append_string(out, buffer_text(&text));
-    buffer_append_byte(out, ':');
-    out->failed |= text.failed;
-    buffer_free(&text);
-    return true;
+    if (!finish(cast, &text, true, &name))
+        return false;
+    json_append_key(out, name.bytes);
+    return note_key(cast, name.bytes, seen);
 }
 
 static bool between_maps(const Cast *cast, Value value, Value *result) {
     Buffer map = {0};
     bool succeeded = true;
     buffer_append_byte(&map, '{');
+    HashTable seen = {0};
     JsonCursor cursor = json_open(value.bytes);
-    for (Text key, json; succeeded && json_next_member(&cursor, &key, &json);) {
-        buffer_append_string(&map, map.size > 1 ? "," : "");
-        succeeded = append_key(cast, key, &map) &&
+    for (Text key, json; succeeded && json_next_member(&cursor, &key, &json);)
+        succeeded = append_key(cast, key, &seen, &map) &&
                     append_part(cast, cast->from->element, cast->to->element, json, &map);
-    }
+    hash_table_free(&seen);
     buffer_append_byte(&map, '}');
     return finish(cast, &map, succeeded, result);
 }

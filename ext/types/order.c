@@ -45,6 +45,12 @@ static void append_bytes(Buffer *out, Text bytes) {
     buffer_append(out, TEXT("\0\0"));
 }
 
+static void append_interval(Buffer *out, Interval interval) {
+    unsigned __int128 length = (unsigned __int128)interval_length(interval);
+    append_bits(out, (uint64_t)(length >> 64) ^ SIGN_BIT);
+    append_bits(out, (uint64_t)length);
+}
+
 static bool append_json(Encoder *encoder, const Type *type, Text json) {
     if (encoder->depth == JSON_MAX_DEPTH)
         return error_set(encoder->error, "a value is nested more than %d deep", JSON_MAX_DEPTH);
@@ -158,6 +164,9 @@ static bool append_value(Encoder *encoder, const Type *type, Value value) {
         return append_entries(encoder, type->key, type->element, value.bytes);
     case TYPE_VARIANT:
         return append_variant(encoder, text_trim(value.bytes));
+    case TYPE_INTERVAL:
+        append_interval(out, packed_read_interval(value));
+        return true;
     default:
         if (value.tag == VALUE_INTEGER)
             append_bits(out, (uint64_t)value.integer ^ SIGN_BIT);
@@ -193,7 +202,7 @@ int order_compare_scalars(Value a, Value b) {
 }
 
 bool order_compare(const Type *type, Value a, Value b, Arena *scratch, int *order, Error *error) {
-    if (!type_is_json(type)) {
+    if (!order_needs_key(type)) {
         *order = order_compare_scalars(a, b);
         return true;
     }

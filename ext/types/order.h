@@ -7,7 +7,14 @@
 // values do (NULL first, NaN last), and no key is a prefix of another, so keys can be joined.
 bool order_append_key(Buffer *out, const Type *type, Value value, Arena *scratch, Error *error);
 
-// Negative, zero or positive, for two scalars of one type. NULL is first and NaN last.
+// Whether only that key compares rightly: for nested values, and for intervals, since 48 hours are
+// longer than a day.
+static inline bool order_needs_key(const Type *type) {
+    return type_is_json(type) || type->kind == TYPE_INTERVAL;
+}
+
+// Negative, zero or positive, for two values of a type that needs no key. NULL is first and NaN
+// last.
 int order_compare_scalars(Value a, Value b);
 
 // The same for two values of any one type.

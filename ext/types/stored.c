@@ -142,8 +142,7 @@ bool stored_read(const Type *type, const Type *found, Value stored, Arena *arena
     if (value_is_null(stored) || type_equal(type, found))
         return true;
     // A BLOB in a column of packed values is what one of our functions gave.
-    if (found->kind == TYPE_BINARY && (type->kind == TYPE_U256 || type->kind == TYPE_I256) &&
-        stored.bytes.size == packed_size(type))
+    if (found->kind == TYPE_BINARY && type_is_256(type) && stored.bytes.size == packed_size(type))
         return true;
     if (found->kind == TYPE_TEXT && type->kind != TYPE_BINARY)
         return value_parse_text(type, stored.bytes, arena, value, error);

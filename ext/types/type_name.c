@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-// The first name of a type is the one written. INT8 is Arrow's, eight bits, as in `schema:`.
+// The first name of a type is the one written. Outside SQL, INT8 is Arrow's, eight bits.
 static const struct {
     const char *names;
     const Type *type;
@@ -37,6 +37,7 @@ typedef struct {
     Arena *arena;
     Error *error;
     int depth;
+    bool is_sql;
 } Reader;
 
 static const Type *read_type(Reader *reader);
@@ -235,6 +236,8 @@ static void consider_names(Suggestion *suggestion, const char *names) {
 
 static const Type *read_named_type(Reader *reader) {
     Suggestion suggestion = {.typed = read_word(reader)};
+    if (reader->is_sql && text_is_any_case(suggestion.typed, "INT8"))
+        return read_modifiers(reader, &type_int64);
     for (size_t i = 0; i < COUNT_OF(simple_types); i++)
         if (is_one_of(suggestion.typed, simple_types[i].names))
             return read_modifiers(reader, simple_types[i].type);
@@ -266,11 +269,18 @@ static const Type *read_type(Reader *reader) {
     return type;
 }
 
-const Type *type_parse_prefix(Text *rest, Arena *arena, Error *error) {
-    Reader reader = {.rest = *rest, .arena = arena, .error = error};
+static const Type *read_prefix(Reader reader, Text *rest) {
     const Type *type = read_type(&reader);
     *rest = reader.rest;
     return type;
+}
+
+const Type *type_parse_prefix(Text *rest, Arena *arena, Error *error) {
+    return read_prefix((Reader){*rest, arena, error}, rest);
+}
+
+const Type *type_parse_in_sql(Text *rest, Arena *arena, Error *error) {
+    return read_prefix((Reader){*rest, arena, error, .is_sql = true}, rest);
 }
 
 const Type *type_parse(Text text, Arena *arena, Error *error) {

@@ -10,6 +10,9 @@
 // Reads a type off the front of `*rest`. NULL on failure.
 const Type *type_parse_prefix(Text *rest, Arena *arena, Error *error);
 
+// The same in a query, where INT8 has eight bytes rather than Arrow's eight bits.
+const Type *type_parse_in_sql(Text *rest, Arena *arena, Error *error);
+
 // Reads a type that is the whole of `text`.
 const Type *type_parse(Text text, Arena *arena, Error *error);
 

@@ -9,7 +9,8 @@
 //   LIST … VARIANT        bytes, as SQLite TEXT: JSON (see value_json.h)
 //   the others            bytes, as a BLOB (see packed.h)
 //
-// Within a scalar type, SQLite's own order and equality of these are the type's.
+// Within a scalar type other than INTERVAL (see order.h), SQLite's own order and equality of these
+// are the type's.
 #pragma once
 
 #include "ext/types/type.h"

@@ -114,7 +114,7 @@ static bool parse_real(const Parse *parse) {
 
 static bool parse_exact_number(const Parse *parse) {
     const Type *type = parse->type;
-    bool takes_hex = type->kind == TYPE_U256 || type->kind == TYPE_I256;
+    bool takes_hex = type_is_256(type);
     Wide number;
     if (type->scale || !(wide_parse(&number, parse->text) ||
                          (takes_hex && wide_parse_hex(&number, parse->text)))) {

@@ -78,3 +78,16 @@ SELECT sum(x) FROM (VALUES ('1.5')) t(x);
 SELECT sum(x) OVER (ORDER BY i ROWS 1 PRECEDING)
 FROM (VALUES (1, 1.157e77), (2, 1e24), (3, 1.5), (4, 2.5)) t(i, x) ORDER BY i DESC LIMIT 1;
 --> [4.0]
+
+-- A negative offset looks the other way.
+SELECT lag(x, -2) OVER w, lag(x, x - 3, 0) OVER w, lead(x, -2) OVER w
+FROM (VALUES (1), (2), (3)) t(x) WINDOW w AS (ORDER BY x);
+--> [3, 3, null]
+--> [null, 3, null]
+--> [null, 3, 1]
+
+SELECT percentile_cont(x, x / 10.0) FROM (VALUES (1), (9)) t(x);
+--! the same in every row
+
+SELECT max(x * 0.0)::VARCHAR, max(x * -0.0)::VARCHAR FROM (VALUES (1)) t(x);
+--> ["0.0", "-0.0"]

@@ -43,3 +43,7 @@ SELECT X'ff'::VARCHAR;
 
 SELECT CAST({a: '1', b: 2} AS STRUCT<b VARCHAR, a INT>), arrow_cast(1, 'Float32'), arrow_typeof(1::DECIMAL(5, 2));
 --> [{"b": "2", "a": 1}, 1.0, "Decimal128(5, 2)"]
+
+-- INT8 counts bytes in SQL, and bits to Arrow.
+SELECT TRY_CAST(1000 AS INT8), arrow_typeof([1]::INT8[]), arrow_typeof(arrow_cast(1, 'Int8'));
+--> [1000, "List(Int64)", "Int8"]

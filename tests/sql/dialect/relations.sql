@@ -141,3 +141,9 @@ SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY n) FROM (VALUES (1), (2)) t(n
 
 SELECT * FROM (SELECT 1 AS a) ANTI JOIN (SELECT 1 AS b) ON a = b;
 --! this kind of join
+
+SELECT * FROM (VALUES (1)) a(x), (VALUES (2)) b(y) RIGHT JOIN (VALUES (3)) c(z) ON y = z;
+--! cannot follow a comma
+
+SELECT 1 INTERSECT ALL SELECT 1;
+--! INTERSECT ALL is not supported

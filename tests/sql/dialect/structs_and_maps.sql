@@ -26,3 +26,12 @@ SELECT map(['a', NULL], [1, 2]);
 
 SELECT make_map('a', 1, 'b', [1]);
 --! no common type
+
+-- A key is not rounded to fit the map.
+SELECT MAP {1: 'a'}[1.5], MAP {1: 'a'}[1.0], MAP {1::DECIMAL(5): 'a'}['0.6'],
+       MAP {1::DECIMAL(5, 2): 'a'}[1], MAP {1::TINYINT: 'a'}[300], MAP {'1': 'a'}[1],
+       MAP {DATE '2024-01-01': 'a'}[TIMESTAMP '2024-01-01 10:00:00'], MAP {1: 'a'}['1'];
+--> [null, "a", null, "a", null, "a", null, "a"]
+
+SELECT CAST(MAP {1.1: 'a', 1.2: 'b'} AS MAP<INT, VARCHAR>);
+--! two keys of a map both become '1'

@@ -44,3 +44,10 @@ SELECT convert_tz(TIMESTAMP '2024-07-01 12:00:00', 'Europe/Lisbon', '-03:00');
 
 SELECT convert_tz(now(), 'UTC', '../../../etc/passwd');
 --! unknown time zone
+
+-- Intervals compare by their length, however that is divided.
+SELECT gap > INTERVAL '1 day', gap = INTERVAL '2 days', -gap < INTERVAL '-1 day',
+       gap BETWEEN INTERVAL '1 day' AND INTERVAL '1 month', greatest(gap, INTERVAL '1 day'),
+       array_has([INTERVAL '2 days'], gap), array_sort([gap, INTERVAL '1 day'])
+FROM (SELECT TIMESTAMP '2024-01-03 00:00:00' - TIMESTAMP '2024-01-01 00:00:00' AS gap);
+--> [true, true, true, true, "48 hours", true, ["1 days", "48 hours"]]

@@ -48,3 +48,9 @@ SELECT '1.5' = 1 AS a FROM logs;
 
 SELECT sum(id) AS a FROM logs;
 --! cannot take \(VARCHAR\)
+
+SELECT avg(DISTINCT x) AS a, collect(DISTINCT x) AS b FROM (VALUES (1), (2), (2)) t(x) GROUP BY ALL;
+--> {"a": 1, "b": {"1": 1, "2": 1}}
+
+SELECT grepr_percentiles(x, x) AS a FROM (VALUES (0), (1)) t(x);
+--! the same in every row
