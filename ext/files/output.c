@@ -69,7 +69,9 @@ bool output_truncate(Output *output, uint64_t size, Error *error) {
     if (!output->is_regular)
         return true;
     output->size = size;
-    return ftruncate(output->descriptor, (off_t)size) == 0 || refuse(output, error);
+    // When ext4 has truncated a file, even to the size that it had, closing waits to write it out.
+    return lseek(output->descriptor, 0, SEEK_END) == (off_t)size ||
+           ftruncate(output->descriptor, (off_t)size) == 0 || refuse(output, error);
 }
 
 bool output_sync(Output *output, Error *error) {
