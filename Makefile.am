@@ -157,6 +157,7 @@ libext_a_SOURCES = \
 	ext/functions/uuid.c \
 	ext/functions/variant.c \
 	ext/functions/window.c \
+	ext/net/backoff.h \
 	ext/net/complaint.c ext/net/complaint.h \
 	ext/net/http.c ext/net/http.h \
 	ext/rewrite/bind_call.c \
@@ -238,6 +239,7 @@ libext_a_SOURCES = \
 librunner_a_SOURCES = \
 	pipeline/clickhouse/connection.c pipeline/clickhouse/connection.h \
 	pipeline/clickhouse/table.c pipeline/clickhouse/table.h \
+	pipeline/clickhouse/target.c pipeline/clickhouse/target.h \
 	pipeline/clickhouse/values.c pipeline/clickhouse/values.h \
 	pipeline/config.c pipeline/config.h \
 	pipeline/config_value.c \
@@ -304,6 +306,7 @@ librunner_a_SOURCES = \
 	pipeline/sources/dataset/transfers.c pipeline/sources/dataset/transfers.h \
 	pipeline/sources/file.c \
 	pipeline/sources/file_feed.c pipeline/sources/file_feed.h \
+	pipeline/sqlite/positions.c pipeline/sqlite/positions.h \
 	pipeline/state.c pipeline/state.h \
 	pipeline/transforms/dynamic_table.c \
 	pipeline/transforms/handler.c \
@@ -380,6 +383,7 @@ check_PROGRAMS = \
 	tests/unit/exact_test \
 	tests/unit/example_test \
 	tests/unit/json_test \
+	tests/unit/limits_test \
 	tests/unit/long_sum_test \
 	tests/unit/number_test \
 	tests/unit/order_test \

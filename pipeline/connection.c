@@ -15,18 +15,19 @@ void connection_set_up(void) {
 
 void connection_format_error(sqlite3 *db, Error *error) {
     int code = sqlite3_errcode(db);
-    if (code != SQLITE_IOERR && code != SQLITE_CANTOPEN) {
-        carrier_format_error(db, error);
-        return;
+    errno = 0;
+    if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) {
+        // When a write fails, it is only the file that remembers why.
+        int number = 0;
+        sqlite3_file_control(db, "main", SQLITE_FCNTL_LAST_ERRNO, &number);
+        errno = number ? number : sqlite3_system_errno(db);
     }
-    // When a write fails, it is only the file that remembers why.
-    int number = 0;
-    sqlite3_file_control(db, "main", SQLITE_FCNTL_LAST_ERRNO, &number);
-    errno = number ? number : sqlite3_system_errno(db);
     if (errno)
         error_format_errno(error, "%s", sqlite3_errstr(code));
     else
         carrier_format_error(db, error);
+    if (code == SQLITE_BUSY)
+        error->kind = ERROR_TRANSIENT;
 }
 
 sqlite3 *connection_open(Error *error) {
@@ -65,4 +66,11 @@ bool connection_step(sqlite3_stmt *statement, Error *error) {
               connection_error(sqlite3_db_handle(statement), error);
     sqlite3_reset(statement);
     return ok;
+}
+
+bool connection_conclude(sqlite3 *db, bool ok, Error *error) {
+    if (ok && connection_execute(db, "COMMIT", error))
+        return true;
+    sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
+    return false;
 }

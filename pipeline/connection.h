@@ -5,6 +5,9 @@
 
 #include <sqlite3.h>
 
+// How long a statement waits for a file that others use too.
+enum { CONNECTION_BUSY_TIMEOUT_MS = 2000 };
+
 // Once, before any other use of SQLite.
 void connection_set_up(void);
 
@@ -15,7 +18,7 @@ sqlite3 *connection_open(Error *error);
 bool connection_open_file(const char *path, sqlite3 **db, Error *error);
 
 // Sets `error` from the connection's last failure, with the system's reason if there is one.
-// Always false.
+// A file that someone else has locked is ERROR_TRANSIENT. Always false.
 #define connection_error(...) (connection_format_error(__VA_ARGS__), error_failure())
 void connection_format_error(sqlite3 *db, Error *error);
 
@@ -26,3 +29,6 @@ bool connection_prepare(sqlite3 *db, Text sql, sqlite3_stmt **statement, Error *
 
 // Runs a prepared statement that gives no rows, and resets it.
 bool connection_step(sqlite3_stmt *statement, Error *error);
+
+// Ends the transaction, if one is open: commits it if `ok`, else rolls it back.
+bool connection_conclude(sqlite3 *db, bool ok, Error *error);

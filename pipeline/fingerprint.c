@@ -5,13 +5,17 @@
 #include <xxhash.h>
 
 static const char *const tuning_keys[] = {
-    "batch_size",    "batch_flush_interval", "description",
-    "headers",       "max_batch_size",       "min_batch_interval",
-    "on_error",      "parallelism",          "secret_name",
-    "telemetry",     "max_block_range",      "poll_interval",
-    "confirmations", "reorg_depth",          "properties",
-    "timeout_ms",    "message_max_bytes",    "compression_level",
-    "skip_on_error",
+    "batch_size",        "batch_flush_interval",
+    "description",       "headers",
+    "max_batch_size",    "min_batch_interval",
+    "on_error",          "parallelism",
+    "secret_name",       "telemetry",
+    "max_block_range",   "poll_interval",
+    "confirmations",     "reorg_depth",
+    "properties",        "timeout_ms",
+    "message_max_bytes", "compression_level",
+    "skip_on_error",     "timeout",
+    "memory_limit",
 };
 
 static bool is_tuning(Text key) {

@@ -111,6 +111,7 @@ static bool take(Worker *worker, Error *error) {
         if (node_is_stopping(any) || live_sources(pipeline) == 0) {
             run->is_closed = worker->batch.is_last = true;
             run->is_complete = worker->batch.is_complete = is_complete(run);
+            worker->batch.is_cut_short = run->is_complete && live_sources(pipeline) > 0;
             if (run->is_complete) { // what windows give now comes after the opening batch's rows
                 worker->origin = pipeline->nodes.count;
                 worker->offset = 2;

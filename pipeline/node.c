@@ -1,4 +1,6 @@
 // The small services that node.h promises to connectors.
+#include "ext/base/clock.h"
+#include "ext/net/backoff.h"
 #include "pipeline/run.h"
 
 #include <stdio.h>
@@ -6,7 +8,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-enum { FIRST_RETRY_MS = 100, LONGEST_RETRY_MS = 30000, NAP_MS = 25 };
+enum { NAP_MS = 25 };
 
 static bool is_same_file(const char *a, const char *b) {
     struct stat first, second;
@@ -30,6 +32,13 @@ bool node_check_output(const Node *node, const char *path, Error *error) {
             return error_set(error, "%s is also the dead_letter of %s", path, other->name);
     }
     return true;
+}
+
+bool node_is_key(const Node *node, size_t column) {
+    for (size_t i = 0; i < node->key.count; i++)
+        if (node->key.columns[i] == column)
+            return true;
+    return false;
 }
 
 bool node_row_op(const Node *node, Rows *rows, size_t row, char *op, Error *error) {
@@ -102,9 +111,7 @@ bool node_is_stopping(const Node *node) {
 }
 
 int64_t node_clock(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return clock_milliseconds();
 }
 
 // In naps, because a signal handler can set a flag but cannot wake a thread that waits.
@@ -118,15 +125,15 @@ bool node_sleep(const Node *node, int64_t milliseconds) {
     return false;
 }
 
+void node_warn_of_retry(const Node *node, const Error *error, int64_t milliseconds) {
+    node_warn(node, "%s; trying again in %.1f s", error->message, (double)milliseconds / 1000);
+}
+
 bool node_retry(const Node *node, int *attempts, const Error *error) {
     if (error->kind != ERROR_TRANSIENT || node_is_stopping(node))
         return false;
-    int64_t pause = FIRST_RETRY_MS;
-    for (int i = 0; i < *attempts && pause < LONGEST_RETRY_MS; i++)
-        pause *= 2;
-    pause = pause < LONGEST_RETRY_MS ? pause : LONGEST_RETRY_MS;
-    ++*attempts;
-    node_warn(node, "%s; trying again in %.1f s", error->message, (double)pause / 1000);
+    int64_t pause = backoff_milliseconds(++*attempts, 0);
+    node_warn_of_retry(node, error, pause);
     return node_sleep(node, pause);
 }
 

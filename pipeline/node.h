@@ -27,18 +27,19 @@ typedef VECTOR(Node *) Nodes;
 typedef struct {
     const char *name;
     const Settings *settings;
-    bool is_job;        // `job: true`: every source must end
-    bool is_endless;    // from `open` on: some source never ends
-    bool is_resumed;    // from `open` on: this run continues an interrupted one
-    bool keeps_state;   // from `open` on: it could be resumed
-    const char *run_id; // from `open` on: the same after a resume, and new for a fresh run
-    Nodes nodes;        // upstream first
+    bool is_job;          // `job: true`: every source must end
+    bool is_endless;      // from `open` on: some source never ends
+    bool is_resumed;      // from `open` on: this run continues an interrupted one
+    bool keeps_state;     // from `open` on: it could be resumed
+    const char *run_id;   // from `open` on: the same after a resume, and new for a fresh run
+    const char *identity; // from `open` on, if it keeps state: tells it from others of its name
+    Nodes nodes;          // upstream first
+    size_t table_feeders; // so many of the first nodes are dynamic tables, or upstream of one
     Arena arena;
 
     // The rest is the engine's.
     const char *path;
     int64_t checkpoint_interval;
-    size_t table_feeders; // so many of the first nodes are dynamic tables, or upstream of one
     const Node *inspected;
     VECTOR(Problem) problems;
     bool is_broken, is_closed;
@@ -110,7 +111,8 @@ typedef struct {
     const Node *source; // NULL in a tick, which is sent about every 100 ms while sources are idle
     bool is_checkpoint; // a tick after which every node is flushed and saved
     bool is_last;       // the checkpoint that ends this process's work
-    bool is_complete;   // the last, and because every source has ended rather than on request
+    bool is_complete;   // the last of the whole run, which will not be resumed
+    bool is_cut_short;  // complete at a node's request, although the input goes on
 } Batch;
 
 // One worker's place at one node.
@@ -243,6 +245,9 @@ Task *task_of_input(Task *task, size_t index);
 // Whether it is certain that the node gives no rows from this batch on.
 bool node_has_ended(const Node *node, const Batch *batch);
 
+// Whether the column is part of the node's primary key.
+bool node_is_key(const Node *node, size_t column);
+
 // 'i', 'u' or 'd', for a row in the node's schema.
 bool node_row_op(const Node *node, Rows *rows, size_t row, char *op, Error *error);
 
@@ -286,6 +291,9 @@ bool node_sleep(const Node *node, int64_t milliseconds);
 //         if (!node_retry(node, &attempts, error))
 //             return false;
 bool node_retry(const Node *node, int *attempts, const Error *error);
+
+// The warning alone, for a node that does its own waiting.
+void node_warn_of_retry(const Node *node, const Error *error, int64_t milliseconds);
 
 // A source says how far it is, in any unit, for the progress line. `total` is 0 if unknown.
 void node_set_progress(const Node *node, uint64_t done, uint64_t total);

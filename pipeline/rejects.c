@@ -11,29 +11,39 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-static bool is_dead_letter_of(const Output *output, const Node *node) {
+static bool is_at(const Output *output, const char *path) {
     struct stat named, opened;
-    return node->dead_letter && stat(node->dead_letter, &named) == 0 &&
-           fstat(output->descriptor, &opened) == 0 && opened.st_dev == named.st_dev &&
-           opened.st_ino == named.st_ino;
+    return path && stat(path, &named) == 0 && fstat(output->descriptor, &opened) == 0 &&
+           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
 // Nodes may share a file, which is then the first one's.
 static Output *find_open(const Node *node) {
     for (size_t i = 0; i < node->index; i++) {
         Output *output = node->pipeline->run->lanes[i].dead_letter;
-        if (output && is_dead_letter_of(output, node))
+        if (output && is_at(output, node->dead_letter))
             return output;
     }
     return NULL;
 }
 
-// Each node that shares a file saves its size, as others may join or leave before a resume.
-static bool cut_back(Output *output, const Nodes *nodes, const Part *parts, Error *error) {
-    uint64_t size = 0;
-    for (size_t i = 0; i < nodes->count; i++)
-        if (parts[i].rejects_size > size && is_dead_letter_of(output, nodes->items[i]))
+// Where the node set rows aside at the checkpoint, or NULL. An older state file has only a size.
+static const char *former_path(const Node *node, const Part *part) {
+    const Config spelt = {CONFIG_SCALAR, .text = part->rejects_path, .file = node->pipeline->path};
+    const char *path = part->rejects_size ? node->dead_letter : NULL;
+    if (spelt.text.size)
+        config_path(&spelt, node->arena, &path, &(Error){0});
+    return path;
+}
+
+// `on_error` may change before a resume. A file that the checkpoint knows nothing of is kept whole.
+static bool cut_back(Output *output, const Pipeline *pipeline, const Part *parts, Error *error) {
+    uint64_t size = pipeline->is_resumed ? output->size : 0;
+    for (size_t i = 0; i < pipeline->nodes.count; i++)
+        if (is_at(output, former_path(pipeline->nodes.items[i], &parts[i])))
             size = parts[i].rejects_size;
+    if (pipeline->arena.failed)
+        return error_set_memory(error);
     return output->size <= size || output_truncate(output, size, error);
 }
 
@@ -46,7 +56,7 @@ bool rejects_open(const Node *node, const Checkpoint *checkpoint, Error *error) 
     // Only once the file exists does it show among those of a folder that a source follows.
     return output_open(output, node->dead_letter, node->dead_letter, error) &&
            node_check_output(node, node->dead_letter, error) &&
-           cut_back(output, &node->pipeline->nodes, checkpoint->parts, error);
+           cut_back(output, node->pipeline, checkpoint->parts, error);
 }
 
 // Bad records are often not UTF-8, and the line must be.
@@ -169,9 +179,13 @@ bool rejects_write(Worker *worker, Error *error) {
     return true;
 }
 
-bool rejects_save(const Node *node, uint64_t *size, Error *error) {
+bool rejects_save(const Node *node, Part *part, Error *error) {
     Lane *lane = lane_of(node);
-    *size = lane->dead_letter ? lane->dead_letter->size : 0;
+    const Config *policy = config_get((node->whole ? node->whole : node)->config, "on_error");
+    if (lane->dead_letter) {
+        part->rejects_size = lane->dead_letter->size;
+        part->rejects_path = config_get(policy, "dead_letter")->text;
+    }
     Output *own = &lane->own_dead_letter;
     return own->size == 0 || output_sync(own, error) || run_blame(node, error);
 }

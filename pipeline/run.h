@@ -99,6 +99,7 @@ struct Worker {
     bool is_opening;        // a SELECT without FROM gives its row
     size_t first_with_rows; // in this walk, the nodes before this one have given nothing
     BatchTable *once_table;
+    const Node *node;      // whose callback is running
     Node *last_table;      // the dynamic table last checked
     bool has_table_failed; // by the time the error has come through SQLite, it looks like a row's
 };
@@ -163,4 +164,4 @@ bool rejects_sift(Slot *slot, Error *error);
 
 // These two as a batch retires.
 bool rejects_write(Worker *worker, Error *error);
-bool rejects_save(const Node *node, uint64_t *size, Error *error);
+bool rejects_save(const Node *node, Part *part, Error *error);

@@ -4,13 +4,17 @@
 #include "pipeline/fingerprint.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <xxhash.h>
 
 enum { STATE_FORMAT = 1, APPLICATION_ID = 0x54524253 /* "TRBS" */ };
 
-// Nodes are known by their index, which is part of their fingerprint.
+// Nodes are known by their index, which is part of their fingerprint. In the journal, the node -1
+// has an entry for each node with a dead-letter file: its path.
 static const char tables[] =
     "CREATE TABLE run(id TEXT NOT NULL, sequence INTEGER NOT NULL, next_source INTEGER NOT NULL);"
     "CREATE TABLE node(number INTEGER PRIMARY KEY, name TEXT NOT NULL,"
@@ -46,14 +50,6 @@ static bool blame(const State *state, Error *error) {
         error_format_hint(error,
                           "keep the state in a folder that can be written, with --state FILE");
     return error_prefix(error, "the state file %s", state->path);
-}
-
-// Ends the transaction that is open: commits it if `ok`, else rolls it back.
-static bool conclude(State *state, bool ok, Error *error) {
-    if (ok && connection_execute(state->db, "COMMIT", error))
-        return true;
-    sqlite3_exec(state->db, "ROLLBACK", NULL, NULL, NULL);
-    return false;
 }
 
 // NULL when memory has run out, as is path_of.
@@ -120,10 +116,23 @@ static bool lock_and_check(State *state, Error *error) {
         return error_hint(error, "stop that one, or give this one its own --state FILE");
     }
     bool is_new;
-    return conclude(state,
-                    check_format(state, &is_new, error) && (!is_new || create_tables(state, error)),
-                    error) &&
+    return connection_conclude(state->db,
+                               check_format(state, &is_new, error) &&
+                                   (!is_new || create_tables(state, error)),
+                               error) &&
            connection_execute(state->db, "PRAGMA synchronous = FULL", error);
+}
+
+// Two pipelines may have one name, but never one state file.
+static bool identify(const State *state, Error *error) {
+    Pipeline *pipeline = state->pipeline;
+    char path[PATH_MAX];
+    if (!realpath(state->path, path))
+        return error_set_errno(error, "cannot resolve its path");
+    pipeline->identity = arena_format(&pipeline->arena, "%s/%016" PRIx64, pipeline->name,
+                                      (uint64_t)XXH3_64bits(path, strlen(path)))
+                             .data;
+    return pipeline->identity || error_set_memory(error);
 }
 
 State *state_open(Pipeline *pipeline, Error *error) {
@@ -136,7 +145,7 @@ State *state_open(Pipeline *pipeline, Error *error) {
         return NULL;
     }
     *state = (State){pipeline, path, .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
-    if (lock_and_check(state, error))
+    if (lock_and_check(state, error) && identify(state, error))
         return state;
     blame(state, error);
     state_close(state);
@@ -191,10 +200,10 @@ static bool load_parts(State *state, sqlite3_stmt *query, Part *parts, Error *er
             return changed(pipeline->name, error);
         if ((uint64_t)sqlite3_column_int64(query, 1) != fingerprint_of(node))
             return changed(node->name, error);
-        parts[count] =
-            (Part){arena_copy(&pipeline->arena, column_bytes(query, 3)),
-                   (uint64_t)sqlite3_column_int64(query, 2),
-                   (uint64_t)sqlite3_column_int64(query, 4), sqlite3_column_int(query, 5)};
+        parts[count] = (Part){
+            arena_copy(&pipeline->arena, column_bytes(query, 3)),
+            (uint64_t)sqlite3_column_int64(query, 2), (uint64_t)sqlite3_column_int64(query, 4),
+            sqlite3_column_int(query, 5), arena_copy(&pipeline->arena, column_bytes(query, 6))};
     }
     return count == pipeline->nodes.count || changed(pipeline->name, error);
 }
@@ -204,10 +213,12 @@ bool state_load(State *state, Checkpoint *checkpoint, Error *error) {
     sqlite3_stmt *run = NULL, *nodes = NULL;
     bool ok =
         prepare(state, "SELECT id, sequence, next_source FROM run", &run, error) &&
-        prepare(state,
-                "SELECT name, fingerprint, offset, saved, rejects_size, has_position FROM node"
-                " ORDER BY number",
-                &nodes, error);
+        prepare(
+            state,
+            "SELECT name, fingerprint, offset, saved, rejects_size, has_position, entry FROM node"
+            " LEFT JOIN journal ON journal.node = -1 AND journal.number = node.number"
+            " ORDER BY node.number",
+            &nodes, error);
     int status = ok ? sqlite3_step(run) : SQLITE_ERROR;
     if (status == SQLITE_ROW) {
         pipeline->is_resumed = true;
@@ -258,10 +269,25 @@ static bool write_checkpoint(State *state, const Checkpoint *checkpoint, Error *
     return ok;
 }
 
+static bool write_rejects_paths(State *state, const Part *parts, Error *error) {
+    sqlite3_stmt *insert = NULL;
+    bool ok = connection_execute(state->db, "DELETE FROM journal WHERE node = -1", error) &&
+              prepare(state, "INSERT INTO journal VALUES (-1, ?, ?)", &insert, error);
+    for (size_t i = 0; ok && i < state->pipeline->nodes.count; i++) {
+        sqlite3_bind_int64(insert, 1, (int64_t)i);
+        bind_bytes(insert, 2, parts[i].rejects_path);
+        ok = !parts[i].rejects_path.size || connection_step(insert, error);
+    }
+    sqlite3_finalize(insert);
+    return ok;
+}
+
 bool state_save(State *state, const Checkpoint *checkpoint, Error *error) {
     pthread_mutex_lock(&state->lock);
     bool ok = connection_execute(state->db, "BEGIN", error) &&
-              conclude(state, write_checkpoint(state, checkpoint, error), error);
+              write_checkpoint(state, checkpoint, error) &&
+              write_rejects_paths(state, checkpoint->parts, error);
+    ok = connection_conclude(state->db, ok, error);
     pthread_mutex_unlock(&state->lock);
     return ok || blame(state, error);
 }
@@ -270,7 +296,8 @@ bool state_clear(State *state, Error *error) {
     // Without the WHERE, emptying an empty table would still write to the disk.
     static const char sql[] = "BEGIN; DELETE FROM run WHERE true;"
                               " DELETE FROM node WHERE true; DELETE FROM journal WHERE true";
-    return conclude(state, connection_execute(state->db, sql, error), error) || blame(state, error);
+    return connection_conclude(state->db, connection_execute(state->db, sql, error), error) ||
+           blame(state, error);
 }
 
 // Takes the lock and prepares a statement whose first parameter is the node.

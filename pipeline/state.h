@@ -12,6 +12,7 @@ typedef struct {
     uint64_t offset;       // a source's
     uint64_t rejects_size; // of its dead-letter file
     bool has_position;     // a sink must find the position that it has stored
+    Text rejects_path;     // as the pipeline file spells it; empty if there is none
 } Part;
 
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
     Part *parts;        // one for each node
 } Checkpoint;
 
-// Opens the file of `pipeline`, creating it if need be. NULL on failure.
+// Opens the file of `pipeline`, creating it if need be, and sets its `identity`. NULL on failure.
 State *state_open(Pipeline *pipeline, Error *error);
 void state_close(State *state);
 

@@ -41,6 +41,7 @@ static void pass_turn(Worker *worker, Lane *lane) {
 }
 
 static bool call(bool (*callback)(Task *, Error *), Task *task, Error *error) {
+    slot_of(task)->worker->node = task->node;
     int64_t start = run_nanoseconds();
     bool ok = callback(task, error);
     lane_of(task->node)->nanoseconds += (uint64_t)(run_nanoseconds() - start);
@@ -238,7 +239,7 @@ bool worker_checkpoint(Worker *worker, uint64_t sequence, Error *error) {
         size += slot->saved.size;
         checkpoint.parts[i] = slot->part;
         checkpoint.parts[i].saved = buffer_text(&slot->saved);
-        ok = rejects_save(slot->task.node, &checkpoint.parts[i].rejects_size, error);
+        ok = rejects_save(slot->task.node, &checkpoint.parts[i], error);
     }
     ok = ok && state_save(run->state, &checkpoint, error);
     run->saved_size = (int64_t)size;
@@ -284,6 +285,17 @@ static const char *abi_path(void *context, Text url) {
     return bindings_find(&worker->run->pipeline->settings->abis, url);
 }
 
+// A table whose name stands in a `sql` query is placed before it. One that is found by a computed
+// name may come later, and its answer would then depend on the other workers.
+static bool check_order(const Node *node, const Node *table, Error *error) {
+    if (table->index < node->index || table->inputs.count == 0)
+        return true;
+    error_format(error, "the dynamic table '%s' is checked before it has this batch's keys",
+                 table->name);
+    return error_hint(error, "define it above the table that this query fills; a table's keys "
+                             "cannot depend on the table itself");
+}
+
 static bool table_contains(void *context, Text table, Text key, bool *found, Error *error) {
     Worker *worker = context;
     Node *node = worker->last_table;
@@ -291,7 +303,8 @@ static bool table_contains(void *context, Text table, Text key, bool *found, Err
         node = worker->last_table = graph_find_table(worker->run->pipeline, table, error);
     if (!node)
         return false;
-    bool is_answered = node->type->contains(node, &worker->batch, key, found, error);
+    bool is_answered = check_order(worker->node, node, error) &&
+                       node->type->contains(node, &worker->batch, key, found, error);
     worker->has_table_failed |= !is_answered;
     return is_answered;
 }

@@ -75,12 +75,16 @@ static void doubt_column(Chunk *const *chunks, size_t count, size_t column,
 }
 
 static void doubt_header(const Layout *layout, const ReaderOptions *options) {
-    if (!layout->header_has_number)
+    if (!layout->header_has_number && !layout->header_may_be_title)
         return;
     Error warning;
-    error_format(&warning, "%s:%zu: this is read as the header, but looks like a row: %.*s",
-                 layout->name, layout->head_lines, TEXT_BRIEF(layout->header));
-    error_format_hint(&warning, "a CSV must begin with a line that names its columns");
+    error_format(&warning, "%s:%zu: this is read as the header, but looks like a %s: %.*s",
+                 layout->name, layout->head_lines, layout->header_has_number ? "row" : "title",
+                 TEXT_BRIEF(layout->header));
+    error_format_hint(&warning,
+                      layout->header_has_number
+                          ? "a CSV must begin with a line that names its columns"
+                          : "put an empty line under a title; in a header, name every column");
     doubt_report(options, &warning);
 }
 
@@ -108,5 +112,50 @@ bool doubt_sample(Chunk *const *chunks, size_t count, const ReaderOptions *optio
     doubt_title(chunks[0]->layout, options);
     for (size_t column = 0; column < chunks[0]->layout->columns->schema.count; column++)
         doubt_column(chunks, indexed, column, options);
+    return true;
+}
+
+static Text bare(Text cell) {
+    cell = text_trim(cell);
+    text_consume(&cell, TEXT("\""));
+    cell.size -= text_ends_with(cell, TEXT("\""));
+    return text_trim(cell);
+}
+
+static bool is_total_label(Text cell) {
+    static const char *const labels[] = {"total", "totals", "grand total", "sum"};
+    cell.size -= text_ends_with(cell, TEXT(":"));
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (text_is_any_case(cell, labels[i]))
+            return true;
+    return false;
+}
+
+// Such a label, and after it nothing but amounts and empty cells.
+static bool is_total(Text line, char delimiter) {
+    size_t filled = 0;
+    for (Text cell; text_split(&line, delimiter, &cell);)
+        if ((cell = bare(cell)).size &&
+            !(filled++ ? spelling_is_amount(cell) : is_total_label(cell)))
+            return false;
+    return filled > 1;
+}
+
+bool doubt_total(Chunk *chunk, Error *warning) {
+    const Layout *layout = chunk->layout;
+    if (layout->framing != FRAMING_CSV)
+        return false;
+    Text text = buffer_text(&chunk->bytes);
+    while (text.size && (ascii_is_space(text.data[text.size - 1]) ||
+                         text.data[text.size - 1] == layout->dialect.delimiter))
+        text.size--;
+    const char *newline = memrchr(text.data, layout->dialect.newline, text.size);
+    size_t start = newline ? (size_t)(newline + 1 - text.data) : 0;
+    Text line = text_drop(text, start);
+    if (!is_total(line, layout->dialect.delimiter))
+        return false;
+    error_format(warning, "%s:%zu: this is read as a row, but looks like a total: %.*s",
+                 layout->name, chunk_line(chunk, start), TEXT_BRIEF(line));
+    error_format_hint(warning, "if it adds up the rows above, remove it or filter it out");
     return true;
 }

@@ -56,6 +56,7 @@ typedef struct {
     const Text *names;
     size_t width;
     bool header_has_number;
+    bool header_may_be_title;
     bool is_padded; // the header has blanks around its names, so cells lose theirs
 
     // Set by layout_bind.

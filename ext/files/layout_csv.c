@@ -190,6 +190,8 @@ static bool take_header(Layout *layout, const Reading *reading, const char *file
                         csv_offsets(&reading->index.field_ends)[last] + 1;
     layout->header = arena_copy(arena, header);
     layout->header_has_number = line->has_number;
+    layout->header_may_be_title = reading->header == 0 && reading->count > 2 && line->reach == 1 &&
+                                  line[1].reach > 1 && !line[1].has_number;
     layout->width = count_columns(reading);
     if (layout->width > READER_MAX_COLUMNS)
         return error_set(error, "%s has more than %d columns", layout->name, READER_MAX_COLUMNS);

@@ -1,8 +1,11 @@
 #include "ext/files/listing.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <fts.h>
 #include <glob.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -11,6 +14,7 @@ typedef struct {
     size_t root_size; // of the start that all paths share
     FileFormat format;
     Arena *arena;
+    const char *pattern; // that the rest of a path must match; optional
 } Walk;
 
 static bool add_file(Walk *walk, const char *path, const struct stat *status, Error *error) {
@@ -31,6 +35,28 @@ static bool is_wanted(const Walk *walk, const char *name) {
     return format == walk->format || format == FILE_FORMAT_UNKNOWN;
 }
 
+// As glob does, except that `**/` stands for any number of folders.
+static bool matches(const char *pattern, const char *path) {
+    size_t size = strcspn(pattern, "/"), name_size = strcspn(path, "/");
+    bool is_last = !path[name_size];
+    if (text_is((Text){pattern, size}, "**"))
+        return !pattern[size] || matches(pattern + size + 1, path) ||
+               (!is_last && matches(pattern, path + name_size + 1));
+    char part[PATH_MAX], name[NAME_MAX + 1];
+    (void)snprintf(part, sizeof part, "%.*s", (int)size, pattern);
+    (void)snprintf(name, sizeof name, "%.*s", (int)name_size, path);
+    return fnmatch(part, name, 0) == 0 && is_last == !pattern[size] &&
+           (is_last || matches(pattern + size + 1, path + name_size + 1));
+}
+
+// A pattern that says what names look like needs no extension to go by.
+static bool is_listed(const Walk *walk, const FTSENT *entry) {
+    if (!walk->pattern)
+        return is_wanted(walk, entry->fts_name);
+    return matches(walk->pattern, entry->fts_path + walk->root_size) &&
+           (!text_ends_with(text_of(walk->pattern), TEXT("*")) || is_wanted(walk, entry->fts_name));
+}
+
 static bool visit(Walk *walk, FTS *tree, FTSENT *entry, Error *error) {
     bool is_root = entry->fts_level == FTS_ROOTLEVEL;
     if (!is_root && (entry->fts_name[0] == '.' || entry->fts_name[0] == '_')) {
@@ -39,7 +65,7 @@ static bool visit(Walk *walk, FTS *tree, FTSENT *entry, Error *error) {
     }
     switch (entry->fts_info) {
     case FTS_F:
-        return !(is_root || is_wanted(walk, entry->fts_name)) ||
+        return !(is_root || is_listed(walk, entry)) ||
                add_file(walk, entry->fts_path, entry->fts_statp, error);
     case FTS_DNR:
     case FTS_ERR:
@@ -72,6 +98,17 @@ static bool add_matches(Walk *walk, const char *pattern, Error *error) {
     return ok;
 }
 
+// glob would take `**` for `*`, and miss all but one level of folders.
+static bool add_deep_matches(Walk *walk, const char *pattern, Error *error) {
+    Text root =
+        walk->root_size ? arena_copy(walk->arena, (Text){pattern, walk->root_size}) : TEXT("./");
+    if (!root.data)
+        return error_set_memory(error);
+    walk->pattern = pattern + walk->root_size;
+    walk->root_size = root.size;
+    return add_trees(walk, (char *const[]){(char *)root.data, NULL}, error);
+}
+
 // The size of the folders among the first `size` bytes of `path`.
 static size_t folder_size(const char *path, size_t size) {
     const char *slash = memrchr(path, '/', size);
@@ -94,8 +131,9 @@ bool listing_read(Listing *listing, const char *path, FileFormat format, Arena *
             error_format(error, "the path is a URL, and only local files can be read");
             return error_hint(error, "download the files, or pipe them to `path: -`");
         }
-        ok = path[fixed] ? add_matches(&walk, path, error)
-                         : error_set_errno(error, "cannot read %s", path);
+        ok = strstr(path, "**") ? add_deep_matches(&walk, path, error)
+             : path[fixed]      ? add_matches(&walk, path, error)
+                                : error_set_errno(error, "cannot read %s", path);
     } else if (S_ISDIR(status.st_mode)) {
         walk.root_size = strlen(path) + !text_ends_with(text_of(path), TEXT("/"));
         ok = add_trees(&walk, (char *const[]){(char *)path, NULL}, error);

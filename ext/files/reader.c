@@ -40,8 +40,11 @@ struct Reader {
     Sample *sample; // while the columns are not yet known
     VECTOR(Sampled) sampled;
     size_t replayed;
-    uint64_t stop;     // see reader_stop_at
-    int64_t polled_at; // when the files were last listed
+    uint64_t stop;      // see reader_stop_at
+    int64_t polled_at;  // when the files were last listed
+    bool ends_in_total; // the last chunk handed out does
+    bool has_warned_of_total;
+    Error total; // the warning, if its file ends there
     uint64_t bytes_done, bytes_total;
 };
 
@@ -274,6 +277,7 @@ static void discard_reading(Reader *reader) {
 void reader_rewind(Reader *reader) {
     discard_reading(reader);
     file_set_rewind(&reader->set);
+    reader->ends_in_total = false;
     reader->current = 0;
     reader->bytes_done = 0;
 }
@@ -334,7 +338,17 @@ void reader_progress(const Reader *reader, uint64_t *done, uint64_t *total) {
     *done = *total ? reader->bytes_done + (input ? input_progress(input) : 0) : reader->set.offset;
 }
 
-static ReadStatus hand_out(Reader *reader, const Chunk *chunk, size_t file, Place end) {
+// For when a file has ended.
+static void warn_of_total(Reader *reader) {
+    if (reader->ends_in_total && !reader->has_warned_of_total)
+        doubt_report(&reader->options, &reader->total);
+    reader->has_warned_of_total |= reader->ends_in_total;
+}
+
+static ReadStatus hand_out(Reader *reader, Chunk *chunk, size_t file, Place end) {
+    if (file != reader->set.latest)
+        warn_of_total(reader);
+    reader->ends_in_total = doubt_total(chunk, &reader->total);
     reader->set.files.items[file]->place = end;
     reader->set.latest = file;
     reader->set.offset += chunk->bytes.size;
@@ -354,6 +368,8 @@ ReadStatus reader_next(Reader *reader, Chunk *chunk, int wait_ms, Error *error) 
     if (reader->replayed < reader->sampled.count)
         return replay_sample(reader, chunk);
     ReadStatus status = read_files(reader, chunk, wait_ms, error);
+    if (status == READ_END)
+        warn_of_total(reader);
     if (status == READ_END && reader->options.follow) {
         int64_t left = reader->polled_at + reader->options.poll_interval_ms - clock_milliseconds();
         if (left > 0)

@@ -2,6 +2,8 @@
 
 #include "ext/base/clock.h"
 #include "ext/base/utf8.h"
+#include "ext/codec/base64.h"
+#include "ext/net/backoff.h"
 
 #include <curl/curl.h>
 #include <stdio.h>
@@ -95,13 +97,34 @@ static void mask(char *message, Text secret, size_t min_size) {
     }
 }
 
-static void mask_pieces(char *message, const char *string, const char *separators,
-                        size_t min_size) {
+// A server may repeat a piece of a URL as it came, or decoded.
+static void mask_pieces(char *message, const char *string, size_t min_size) {
+    static const char separators[] = "/&=";
     while (*(string += strspn(string, separators))) {
         Text piece = {string, strcspn(string, separators)};
         mask(message, piece, min_size);
+        int size = 0;
+        char *decoded = curl_easy_unescape(NULL, piece.data, (int)piece.size, &size);
+        mask(message, (Text){decoded, decoded ? (size_t)size : 0}, min_size);
+        curl_free(decoded);
         string += piece.size;
     }
+}
+
+// libcurl sends a URL's user and password in a header of its own making.
+static void mask_login(char *message, CURLU *url) {
+    char *user = NULL, *password = NULL;
+    if (curl_url_get(url, CURLUPART_USER, &user, CURLU_URLDECODE) != CURLUE_OK)
+        return;
+    curl_url_get(url, CURLUPART_PASSWORD, &password, CURLU_URLDECODE);
+    Buffer login = {0}, token = {0};
+    buffer_format(&login, "%s:%s", user, password ? password : "");
+    base64_append(&token, buffer_text(&login));
+    mask(message, buffer_text(&token), MIN_SECRET_SIZE);
+    buffer_free(&login);
+    buffer_free(&token);
+    curl_free(user);
+    curl_free(password);
 }
 
 void http_redact(const HttpExchange *exchange, char *message) {
@@ -116,11 +139,12 @@ void http_redact(const HttpExchange *exchange, char *message) {
     for (size_t i = 0; parsed && i < COUNT_OF(hiding_places); i++) {
         char *part = NULL;
         if (curl_url_get(parsed, hiding_places[i].part, &part, 0) == CURLUE_OK)
-            mask_pieces(message, part, "/&=", hiding_places[i].min_size);
+            mask_pieces(message, part, hiding_places[i].min_size);
         curl_free(part);
     }
+    if (parsed)
+        mask_login(message, parsed);
     curl_url_cleanup(parsed);
-
     for (size_t i = 0; i < exchange->header_count; i++) {
         HttpHeader header = exchange->headers[i];
         if (text_is_any_case(header.name, "Content-Type"))
@@ -260,16 +284,6 @@ static bool judge_attempt(const HttpOptions *options, Slot *slot, CURLcode code,
                           : http_expect_success(exchange, error);
 }
 
-static int64_t retry_delay_ms(const HttpOptions *options, const Slot *slot) {
-    int64_t delay = options->first_delay_ms;
-    for (int i = 1; i < slot->failures && delay < HTTP_MAX_DELAY_MS; i++)
-        delay *= 2;
-    delay = delay < HTTP_MAX_DELAY_MS ? delay : HTTP_MAX_DELAY_MS;
-    int64_t asked = slot->exchange->retry_after_ms;
-    asked = asked < HTTP_MAX_RETRY_AFTER_MS ? asked : HTTP_MAX_RETRY_AFTER_MS;
-    return asked > delay ? asked : delay;
-}
-
 // Frees the slot, or books another attempt, or fails.
 static bool finish_attempt(HttpClient *client, Slot *slot, CURLcode code, Error *error) {
     const HttpOptions *options = &client->options;
@@ -286,7 +300,7 @@ static bool finish_attempt(HttpClient *client, Slot *slot, CURLcode code, Error 
     error_format_prefix(error, "%s", origin.string);
     if (is_last)
         return false;
-    int64_t delay = retry_delay_ms(options, slot);
+    int64_t delay = backoff_milliseconds(slot->failures, slot->exchange->retry_after_ms);
     slot->due_ms = clock_milliseconds() + delay;
     if (options->on_retry)
         options->on_retry(options->context, error, delay);
@@ -349,7 +363,6 @@ HttpClient *http_open(const HttpOptions *options, Error *error) {
     full.timeout_ms = full.timeout_ms ? full.timeout_ms : HTTP_DEFAULT_TIMEOUT_MS;
     full.max_reply_size = full.max_reply_size ? full.max_reply_size : HTTP_DEFAULT_REPLY_SIZE;
     full.max_in_flight = full.max_in_flight ? full.max_in_flight : HTTP_DEFAULT_IN_FLIGHT;
-    full.first_delay_ms = full.first_delay_ms ? full.first_delay_ms : HTTP_DEFAULT_DELAY_MS;
 
     // Counted, and safe from any thread since libcurl 7.84.
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {

@@ -17,9 +17,6 @@ enum {
     HTTP_DEFAULT_TIMEOUT_MS = 30000,
     HTTP_DEFAULT_REPLY_SIZE = 64 << 20,
     HTTP_DEFAULT_IN_FLIGHT = 8,
-    HTTP_DEFAULT_DELAY_MS = 100,
-    HTTP_MAX_DELAY_MS = 30000,        // between two attempts, by our own choice
-    HTTP_MAX_RETRY_AFTER_MS = 300000, // and at a server's request
 };
 
 typedef struct {
@@ -49,7 +46,6 @@ typedef struct {
     size_t max_reply_size;
     size_t max_in_flight;
     int retries;           // after the first attempt
-    long first_delay_ms;   // doubles with each retry
     bool is_timeout_final; // an attempt that times out is not repeated
     bool follows_redirects;
 

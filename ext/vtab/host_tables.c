@@ -30,8 +30,7 @@ static int prepare_scan(const Tables *tables, Text database, Text table, Relatio
         buffer_append_byte(&sql, '.');
     }
     buffer_append_quoted(&sql, table, '"');
-    Text kept = sql.failed ? (Text){0} : arena_copy(tables->arena, buffer_text(&sql));
-    buffer_free(&sql);
+    Text kept = buffer_move(&sql, tables->arena);
     relation->sqlite_name = text_drop(kept, strlen(SELECT));
     return kept.data ? sqlite3_prepare_v2(tables->db, kept.data, -1, scan, NULL) : SQLITE_NOMEM;
 }

@@ -23,10 +23,8 @@ static const char *decoded(Text part, Arena *arena) {
         url_append_decoded(&plain, piece);
         buffer_append(&plain, part.data ? TEXT("+") : TEXT(""));
     }
-    const char *copy = plain.size ? arena_copy(arena, buffer_text(&plain)).data : NULL;
-    arena->failed |= plain.failed;
-    buffer_free(&plain);
-    return copy;
+    Text copy = buffer_move(&plain, arena);
+    return copy.size ? copy.data : NULL;
 }
 
 // A `/` in a password that is not percent-encoded would make a host of the user's name.
@@ -75,10 +73,7 @@ static Text basic_authorization(const Login *login, Arena *arena) {
     buffer_append_string(&header, "Basic ");
     base64_append(&header, arena_format(arena, "%s:%s", login->user ? login->user : "default",
                                         login->password ? login->password : ""));
-    Text copy = arena_copy(arena, buffer_text(&header));
-    arena->failed |= header.failed;
-    buffer_free(&header);
-    return copy;
+    return buffer_move(&header, arena);
 }
 
 // ---- Requests

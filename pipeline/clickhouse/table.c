@@ -4,13 +4,6 @@
 
 #define TIME_COLUMN "insert_time"
 
-static bool is_key(const Node *node, size_t column) {
-    for (size_t i = 0; i < node->key.count; i++)
-        if (node->key.columns[i] == column)
-            return true;
-    return false;
-}
-
 // ---- Planning
 
 static bool has_column(const Node *node, Text name) {
@@ -68,7 +61,7 @@ static void append_declaration(Buffer *sql, const ClickHouseTable *table, const 
         }
     }
     bool is_version = table->version_column && text_is(field->name, table->version_column);
-    clickhouse_append_type(sql, field->type, !is_key(node, column) && !is_version);
+    clickhouse_append_type(sql, field->type, !node_is_key(node, column) && !is_version);
 }
 
 static void append_creation(Buffer *sql, const ClickHouseTable *table, const Node *node) {
@@ -134,11 +127,11 @@ static bool match_columns(ClickHouseTable *table, Node *node, Text description, 
             continue;
         Text declared = find_declared(description, field->name, node->arena);
         if (declared.data) {
-            ClickHouseColumn column = {i, is_key(node, i),
-                                       clickhouse_target(field->type, declared)};
+            ClickHouseColumn column = {i, node_is_key(node, i),
+                                       clickhouse_target(field->type, declared, node->arena)};
             if (!vector_push(node->arena, &table->columns, column))
                 break;
-        } else if (is_key(node, i)) {
+        } else if (node_is_key(node, i)) {
             return error_set(error, "the table %s has no column '%.*s' for the primary_key",
                              table->name, TEXT_BRIEF(field->name));
         } else {

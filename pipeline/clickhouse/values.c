@@ -1,10 +1,8 @@
 #include "pipeline/clickhouse/values.h"
 
-#include "ext/codec/calendar.h"
 #include "ext/codec/hex.h"
 #include "ext/codec/json.h"
 #include "ext/codec/number.h"
-#include "ext/types/cast.h"
 #include "ext/types/value_json.h"
 #include "ext/types/value_text.h"
 
@@ -116,43 +114,7 @@ bool clickhouse_is_type_name(Text name) {
     return name.size > 0 && ascii_is_letter(name.data[0]) && depth == 0 && !is_quoted;
 }
 
-ClickHouseTarget clickhouse_target(const Type *type, Text declared) {
-    static const struct {
-        const char *name;
-        const Type *type;
-    } integers[] = {{"Int8", &type_int8},     {"Int16", &type_int16},   {"Int32", &type_int32},
-                    {"Int64", &type_int64},   {"Int256", &type_i256},   {"UInt8", &type_uint8},
-                    {"UInt16", &type_uint16}, {"UInt32", &type_uint32}, {"UInt64", &type_uint64},
-                    {"UInt256", &type_u256}};
-    while (text_consume(&declared, TEXT("Nullable(")) ||
-           text_consume(&declared, TEXT("LowCardinality(")))
-        declared.size--;
-    ClickHouseTarget target = {
-        type, .is_text = text_is(declared, "String") || text_starts_with(declared, TEXT("JSON")),
-        .is_wide_date =
-            text_is(declared, "Date32") || text_starts_with(declared, TEXT("DateTime64"))};
-    bool is_whole = type->kind == TYPE_TEXT ||
-                    (type_is_numeric(type) && type->kind != TYPE_DOUBLE && type->scale == 0);
-    for (size_t i = 0; is_whole && i < COUNT_OF(integers); i++)
-        if (text_is(declared, integers[i].name) && !type_equal(type, integers[i].type))
-            target.integer = integers[i].type;
-    return target;
-}
-
 // ---- Values
-
-static bool check_date(const Type *type, Value value, bool is_wide, Error *error) {
-    int64_t days = type->kind == TYPE_DATE
-                       ? value.integer
-                       : instant_days(instant_from_ticks(value.integer, type->scale));
-    int first = is_wide ? 1900 : 1970, last = type->kind == TYPE_DATE ? 2148 : 2105;
-    if (is_wide)
-        last = type->scale == 9 ? 2261 : 2299;
-    int64_t year = date_from_days(days).year;
-    return (year >= first && year <= last) ||
-           error_set(error, "the year %lld is outside its range, %d to %d", (long long)year, first,
-                     last);
-}
 
 static void append_printed(Buffer *out, const Type *type, Value value) {
     Buffer printed = {0};
@@ -179,15 +141,18 @@ static void append_scalar(Buffer *out, const Type *type, Value value) {
         buffer_append_byte(out, 'Z');
 }
 
-static bool is_dated(const Type *type) {
-    return type->kind == TYPE_DATE || type->kind == TYPE_TIMESTAMP;
+static bool goes_in_parts(const ClickHouseTarget *target) {
+    return is_container(target->type) && target->kind != TARGET_TEXT;
 }
 
-static bool append_element(Buffer *out, const Type *type, Text json, Arena *scratch, Error *error);
+static bool append_element(Buffer *out, const ClickHouseTarget *target, Text json, Arena *scratch,
+                           Error *error);
 
 // One that is NULL is written as empty, or as a tuple of NULLs.
-static bool append_container(Buffer *out, const Type *type, Value value, Arena *scratch,
-                             Error *error) {
+static bool append_container(Buffer *out, const ClickHouseTarget *target, Value value,
+                             Arena *scratch, Error *error) {
+    const Type *type = target->type;
+    const ClickHouseTarget *parts = target->parts;
     const char *brackets = type->key ? "{}" : type->element ? "[]" : "()";
     Text json = value_is_null(value) ? text_of(type->kind == TYPE_LIST ? "[]" : "{}") : value.bytes;
     JsonCursor cursor = json_open(json);
@@ -198,57 +163,60 @@ static bool append_container(Buffer *out, const Type *type, Value value, Arena *
     buffer_append_byte(out, brackets[0]);
     for (size_t i = 0; ok && members && i < type->members.count; i++) {
         buffer_append_string(out, i ? "," : "");
-        ok = append_element(out, type->members.fields[i].type, members[i], scratch, error);
+        ok = append_element(out, &parts[i], members[parts[i].member], scratch, error);
     }
     for (size_t i = 0; ok && type->kind == TYPE_LIST && json_next_element(&cursor, &element); i++) {
         buffer_append_string(out, i ? "," : "");
-        ok = append_element(out, type->element, element, scratch, error);
+        ok = append_element(out, &parts[0], element, scratch, error);
     }
     for (size_t i = 0; ok && type->key && json_next_member(&cursor, &key, &element); i++) {
         buffer_append_string(out, i ? "," : "");
-        ok = append_element(out, type->key, key, scratch, error);
+        ok = append_element(out, &parts[0], key, scratch, error);
         buffer_append_byte(out, ':');
-        ok = ok && append_element(out, type->element, element, scratch, error);
+        ok = ok && append_element(out, &parts[1], element, scratch, error);
     }
     buffer_append_byte(out, brackets[1]);
     return ok;
 }
 
-static bool append_element(Buffer *out, const Type *type, Text json, Arena *scratch, Error *error) {
+static bool append_element(Buffer *out, const ClickHouseTarget *target, Text json, Arena *scratch,
+                           Error *error) {
     Value value;
-    if (!value_parse_json(type, json, scratch, &value, error))
+    if (!value_parse_json(target->type, json, scratch, &value, error))
         return false;
-    if (is_container(type))
-        return append_container(out, type, value, scratch, error);
+    if (goes_in_parts(target))
+        return append_container(out, target, value, scratch, error);
     if (value_is_null(value)) {
         buffer_append(out, TEXT("NULL"));
         return true;
     }
-    const char *quote = is_number(type) ? "" : "'";
-    buffer_append_string(out, quote);
+    const Type *type;
+    if (!clickhouse_target_admit(target, &type, &value, scratch, error))
+        return false;
+    bool is_bare = is_number(type) && target->kind != TARGET_TEXT;
+    buffer_append_string(out, is_bare ? "" : "'");
     append_scalar(out, type, value);
-    buffer_append_string(out, quote);
-    return !is_dated(type) || check_date(type, value, type->scale > 0, error);
+    buffer_append_string(out, is_bare ? "" : "'");
+    return true;
 }
 
 bool clickhouse_append_field(Buffer *out, const ClickHouseTarget *target, Value value,
                              Arena *scratch, Error *error) {
-    const Type *type = target->type;
     if (value_is_null(value)) {
         buffer_append(out, TEXT("\\N"));
         return true;
     }
-    if (is_container(type) && !target->is_text)
-        return append_container(out, type, value, scratch, error);
-    if (target->integer && !cast_value(type, target->integer, value, scratch, &value, error))
+    if (goes_in_parts(target))
+        return append_container(out, target, value, scratch, error);
+    const Type *type;
+    if (!clickhouse_target_admit(target, &type, &value, scratch, error))
         return false;
-    append_scalar(out, target->integer ? target->integer : type, value);
-    return !is_dated(type) || target->is_text ||
-           check_date(type, value, target->is_wide_date, error);
+    append_scalar(out, type, value);
+    return true;
 }
 
 static bool is_instant(const ClickHouseTarget *target) {
-    return target->type->kind == TYPE_TIMESTAMP && !target->is_text;
+    return target->type->kind == TYPE_TIMESTAMP && target->kind != TARGET_TEXT;
 }
 
 void clickhouse_append_operand(Buffer *sql, const ClickHouseTarget *target, Text name) {
@@ -260,8 +228,8 @@ void clickhouse_append_operand(Buffer *sql, const ClickHouseTarget *target, Text
 // IN reads a string as the type of its operand, where a bare number past 64 bits would be a float.
 bool clickhouse_append_constant(Buffer *sql, const ClickHouseTarget *target, Value value,
                                 Arena *scratch, Error *error) {
-    if (is_container(target->type) && !target->is_text)
-        return append_container(sql, target->type, value, scratch, error);
+    if (goes_in_parts(target))
+        return append_container(sql, target, value, scratch, error);
     buffer_append_byte(sql, '\'');
     if (is_instant(target))
         value_append_text(sql, target->type, value);

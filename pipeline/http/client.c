@@ -20,7 +20,7 @@ static bool is_cancelled(void *context) {
 
 static void warn_of_retry(void *context, const Error *error, int64_t delay_ms) {
     const NodeClient *client = context;
-    node_warn(client->node, "%s; trying again in %.1f s", error->message, (double)delay_ms / 1000);
+    node_warn_of_retry(client->node, error, delay_ms);
 }
 
 bool node_client_open(NodeClient *client, HttpOptions options, Error *error) {

@@ -12,13 +12,6 @@
 // A position is forgotten when its run has been silent for this long and the sink starts another.
 enum { POSITION_LIFETIME_DAYS = 90 };
 
-const char *postgres_keep_sql(Node *node, Buffer *sql) {
-    const char *kept = sql->failed ? NULL : arena_copy(node->arena, buffer_text(sql)).data;
-    node->arena->failed |= !kept;
-    buffer_free(sql);
-    return kept;
-}
-
 // ---- Planning
 
 static const char *staging_query(Node *node, bool stages_like_table) {
@@ -40,7 +33,7 @@ static const char *staging_query(Node *node, bool stages_like_table) {
         buffer_append_string(&sql, " FROM ");
         postgres_append_table(&sql, &writer->table);
     }
-    return postgres_keep_sql(node, &sql);
+    return buffer_move(&sql, node->arena).data;
 }
 
 bool postgres_writer_plan(Node *node, bool stages_like_table, Error *error) {
@@ -86,7 +79,7 @@ static const char *positions_sql(Node *node, const char *before, const char *aft
     buffer_append_string(&sql, before);
     postgres_append_table(&sql, &table);
     buffer_append_string(&sql, after);
-    return postgres_keep_sql(node, &sql);
+    return buffer_move(&sql, node->arena).data;
 }
 
 // A position is worthless once its table has been dropped. The lock waits for a commit that a

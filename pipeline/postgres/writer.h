@@ -57,9 +57,6 @@ bool postgres_writer_plan(Node *node, bool stages_like_table, Error *error);
 // For `apply`: copies the lines into the staging table, which is emptied at the commit.
 bool postgres_writer_stage(PostgresWriter *writer, Error *error);
 
-// A finished statement, moved into the node's arena; NULL when memory has run out.
-const char *postgres_keep_sql(Node *node, Buffer *sql);
-
 // A sink's callbacks.
 bool postgres_writer_open(Node *node, Error *error);
 bool postgres_writer_work(Task *task, Error *error);

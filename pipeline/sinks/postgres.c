@@ -142,18 +142,18 @@ static void write_statements(Node *node) {
     buffer_append_string(&copy, " (");
     postgres_append_columns(&copy, table, COLUMNS_ALL, "#", ", ");
     buffer_append_string(&copy, ") FROM STDIN");
-    sink->copy = postgres_keep_sql(node, &copy);
+    sink->copy = buffer_move(&copy, node->arena).data;
     if (node->key.count == 0) {
         append_upsert(&merge, sink,
                       arena_format(node->arena, " FROM %s staged", sink->writer.staging));
     } else if (sink->deduplicate) {
         append_delete(&delete, table, sink->writer.staging);
-        sink->delete = postgres_keep_sql(node, &delete);
+        sink->delete = buffer_move(&delete, node->arena).data;
         append_merge_of_last_rows(&merge, sink);
     } else {
         append_merge_of_every_row(&merge, sink);
     }
-    sink->merge = postgres_keep_sql(node, &merge);
+    sink->merge = buffer_move(&merge, node->arena).data;
 }
 
 // ---- Rows
@@ -225,9 +225,7 @@ static bool postgres_open(Node *node, Error *error) {
     PostgresSink *sink = node->self;
     PostgresWriter *writer = &sink->writer;
     for (size_t i = 0; i < writer->fields.count; i++)
-        for (size_t k = 0; k < node->key.count; k++)
-            writer->table.columns.items[i].is_key |=
-                node->key.columns[k] == writer->fields.items[i];
+        writer->table.columns.items[i].is_key = node_is_key(node, writer->fields.items[i]);
     write_statements(node);
     return postgres_writer_open(node, error) &&
            postgres_ask(&writer->postgres,

@@ -189,7 +189,7 @@ static const char *fold_statement(Node *node) {
         postgres_append_pattern(&sql, i > group_count ? ", # = " : "# = ", name);
         postgres_append_pattern(&sql, recipes[sink->parts.items[i].kind].merge, name);
     }
-    return postgres_keep_sql(node, &sql);
+    return buffer_move(&sql, node->arena).data;
 }
 
 static bool apply(PostgresWriter *writer, Error *error) {
@@ -231,7 +231,7 @@ static bool check_empty(Node *node, Error *error) {
     PostgresWriter *writer = node->self;
     Buffer sql = {0};
     postgres_append_table(&sql, &writer->table);
-    const char *name = postgres_keep_sql(node, &sql);
+    const char *name = buffer_move(&sql, node->arena).data;
     if (!name)
         return error_set_memory(error);
     bool has_totals;

@@ -8,33 +8,35 @@
 // never locked between flushes, and other sinks and programs can use it too.
 #include "ext/types/carrier.h"
 #include "ext/types/stored.h"
+#include "ext/types/value_text.h"
 #include "pipeline/connection.h"
 #include "pipeline/node.h"
+#include "pipeline/sqlite/positions.h"
 
 #include <sys/stat.h>
 
-enum { BUSY_TIMEOUT_MS = 2000, MOST_WAITING_BYTES = 16 << 20 };
+enum { MOST_WAITING_BYTES = 16 << 20 };
 
-#define POSITIONS "_turbo_positions"
-#define OWN_POSITION POSITIONS " WHERE (pipeline, sink, target) = (?, ?, ?)"
+// What SQLite turns a value into, by the declaration of the column that it is stored in.
+typedef enum { AFFINITY_NONE, AFFINITY_TEXT, AFFINITY_REAL, AFFINITY_NUMERIC } Affinity;
+
+typedef struct {
+    Affinity affinity;
+    const Type *carrier; // of what is bound
+    Buffer scratch;
+} Column;
 
 typedef struct {
     const char *path, *table;
     sqlite3 *db;
-    sqlite3_stmt *upsert, *remove, *note_position;
+    sqlite3_stmt *upsert, *remove;
+    Text position;     // that the waiting rows bring it to
     RowBuffer waiting; // as stored, each row with its op as an integer in an extra column
     size_t waiting_bytes;
     Value *row;
-    Buffer *scratch; // one for each column
+    Column *columns;
     bool has_warned;
 } SqliteSink;
-
-static bool is_key(const Node *node, size_t column) {
-    for (size_t i = 0; i < node->key.count; i++)
-        if (node->key.columns[i] == column)
-            return true;
-    return false;
-}
 
 // ---- The SQL. Column N of the node is always the parameter ?N+1.
 
@@ -56,7 +58,7 @@ static void append_column(Buffer *sql, const Node *node, size_t column, Form for
 static size_t append_columns(Buffer *sql, const Node *node, Form form, bool with_key) {
     size_t count = 0;
     for (size_t column = 0; column < node->schema.count; column++) {
-        if (column == node->op_column || (!with_key && is_key(node, column)))
+        if (column == node->op_column || (!with_key && node_is_key(node, column)))
             continue;
         buffer_append_string(sql, count++ ? ", " : "");
         append_column(sql, node, column, form);
@@ -126,22 +128,37 @@ static bool prepare_remove(const Node *node, Buffer *sql, Error *error) {
 
 // ---- Opening
 
-// A column with numeric affinity would round the digits of a wide number, and not say so.
-static bool check_column(const SqliteSink *sink, const Field *field, Arena *arena, Error *error) {
-    if (field->type->kind == TYPE_DOUBLE || field->type->kind == TYPE_INTEGER ||
-        (!type_is_numeric(field->type) && field->type->kind != TYPE_TEXT))
-        return true;
+static Affinity affinity_of(const char *declared) {
+    static const struct {
+        const char *pattern;
+        Affinity affinity;
+    } rules[] = {
+        {"%int%", AFFINITY_NUMERIC}, {"%char%", AFFINITY_TEXT}, {"%clob%", AFFINITY_TEXT},
+        {"%text%", AFFINITY_TEXT},   {"%blob%", AFFINITY_NONE}, {"", AFFINITY_NONE},
+        {"any", AFFINITY_NONE},      {"%real%", AFFINITY_REAL}, {"%floa%", AFFINITY_REAL},
+        {"%doub%", AFFINITY_REAL},
+    };
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (sqlite3_strlike(rules[i].pattern, declared ? declared : "", 0) == 0)
+            return rules[i].affinity;
+    return AFFINITY_NUMERIC;
+}
+
+// SQLite would round the digits of a wide number that it made a float, and those of a float that
+// it made text, and not say so.
+static bool fit_column(const SqliteSink *sink, const Field *field, Column *column, Arena *arena,
+                       Error *error) {
+    const Type *type = field->type;
     const char *name = arena_copy(arena, field->name).data, *declared = NULL;
     if (!name)
         return error_set_memory(error);
     sqlite3_table_column_metadata(sink->db, NULL, sink->table, name, &declared, NULL, NULL, NULL,
                                   NULL);
-    static const char *const keeps_text[] = {"%char%", "%clob%", "%text%", "%blob%", "any", ""};
-    for (size_t i = 0; declared && i < COUNT_OF(keeps_text); i++)
-        if (sqlite3_strlike(keeps_text[i], declared, 0) == 0 &&
-            sqlite3_strlike("%int%", declared, 0) != 0)
-            return true;
-    if (!declared)
+    column->affinity = affinity_of(declared);
+    bool is_spelt_out = type->kind == TYPE_DOUBLE && column->affinity == AFFINITY_TEXT;
+    column->carrier = is_spelt_out ? &type_text : stored_carrier(type);
+    bool may_be_digits = column->carrier == &type_text && type_is_numeric(type);
+    if (column->affinity < AFFINITY_REAL || !(may_be_digits || type->kind == TYPE_TEXT))
         return true;
     error_format(error, "the column '%s' is declared %s, in which SQLite may round digits", name,
                  declared);
@@ -160,56 +177,7 @@ static bool prepare_table(const Node *node, Error *error) {
     }
     buffer_free(&sql);
     for (size_t i = 0; ok && i < node->schema.count; i++)
-        ok =
-            i == node->op_column || check_column(sink, &node->schema.fields[i], node->arena, error);
-    return ok;
-}
-
-// Prepares a statement on the positions, whose first three parameters say whose it is.
-static bool prepare_own(const Node *node, const char *sql, sqlite3_stmt **statement, Error *error) {
-    const SqliteSink *sink = node->self;
-    if (!connection_prepare(sink->db, text_of(sql), statement, error))
-        return false;
-    sqlite3_bind_text(*statement, 1, node->pipeline->name, -1, SQLITE_STATIC);
-    sqlite3_bind_text(*statement, 2, node->name, -1, SQLITE_STATIC);
-    sqlite3_bind_text(*statement, 3, sink->table, -1, SQLITE_STATIC);
-    return true;
-}
-
-static bool create_positions(const SqliteSink *sink, Error *error) {
-    return connection_execute(sink->db,
-                              "CREATE TABLE IF NOT EXISTS " POSITIONS "(pipeline TEXT, sink TEXT,"
-                              " target TEXT, position TEXT, PRIMARY KEY (pipeline, sink, target))"
-                              " WITHOUT ROWID",
-                              error);
-}
-
-static bool forget_position(Node *node, Error *error) {
-    const SqliteSink *sink = node->self;
-    sqlite3_stmt *remove = NULL, *query = NULL;
-    bool ok = create_positions(sink, error) &&
-              prepare_own(node, "DELETE FROM " OWN_POSITION, &remove, error) &&
-              connection_step(remove, error) &&
-              connection_prepare(sink->db, TEXT("SELECT 1 FROM " POSITIONS), &query, error);
-    bool is_unused = ok && sqlite3_step(query) == SQLITE_DONE;
-    sqlite3_finalize(remove);
-    sqlite3_finalize(query);
-    return ok && (!is_unused || connection_execute(sink->db, "DROP TABLE " POSITIONS, error));
-}
-
-static bool recall_position(Node *node, Error *error) {
-    SqliteSink *sink = node->self;
-    sqlite3_stmt *query = NULL;
-    bool ok = create_positions(sink, error) &&
-              prepare_own(node, "REPLACE INTO " POSITIONS " VALUES (?, ?, ?, ?)",
-                          &sink->note_position, error) &&
-              prepare_own(node, "SELECT position FROM " OWN_POSITION, &query, error);
-    int status = ok ? sqlite3_step(query) : SQLITE_DONE;
-    if (status == SQLITE_ROW && sqlite3_column_text(query, 0))
-        node_skip_to(node, text_of((const char *)sqlite3_column_text(query, 0)));
-    else if (status != SQLITE_DONE)
-        ok = connection_error(sink->db, error);
-    sqlite3_finalize(query);
+        ok = fit_column(sink, &node->schema.fields[i], &sink->columns[i], node->arena, error);
     return ok;
 }
 
@@ -217,13 +185,10 @@ static bool recall_position(Node *node, Error *error) {
 static bool transact(Node *node, bool (*body)(Node *, Error *), Error *error) {
     const SqliteSink *sink = node->self;
     for (int attempts = 0;;) {
-        if (connection_execute(sink->db, "BEGIN IMMEDIATE", error) && body(node, error) &&
-            connection_execute(sink->db, "COMMIT", error))
+        bool ok = connection_execute(sink->db, "BEGIN IMMEDIATE", error) && body(node, error);
+        if (connection_conclude(sink->db, ok, error))
             return true;
-        if (sqlite3_errcode(sink->db) == SQLITE_BUSY)
-            error->kind = ERROR_TRANSIENT;
         error_format_prefix(error, "%s", sink->path);
-        sqlite3_exec(sink->db, "ROLLBACK", NULL, NULL, NULL);
         if (!node_retry(node, &attempts, error))
             return false;
     }
@@ -232,8 +197,7 @@ static bool transact(Node *node, bool (*body)(Node *, Error *), Error *error) {
 static void finalize_statements(SqliteSink *sink) {
     sqlite3_finalize(sink->upsert);
     sqlite3_finalize(sink->remove);
-    sqlite3_finalize(sink->note_position);
-    sink->upsert = sink->remove = sink->note_position = NULL;
+    sink->upsert = sink->remove = NULL;
 }
 
 static bool set_up(Node *node, Error *error) {
@@ -244,8 +208,8 @@ static bool set_up(Node *node, Error *error) {
     // A position says nothing of a table that has been dropped since.
     bool exists = sqlite3_table_column_metadata(sink->db, NULL, sink->table, NULL, NULL, NULL, NULL,
                                                 NULL, NULL) == SQLITE_OK;
-    return (exists || forget_position(node, error)) && prepare_table(node, error) &&
-           recall_position(node, error);
+    return (exists || positions_forget_all(sink->db, node, sink->table, error)) &&
+           prepare_table(node, error) && positions_recall(sink->db, node, sink->table, error);
 }
 
 static bool sqlite_plan(Node *node, Error *error) {
@@ -259,8 +223,8 @@ static bool sqlite_plan(Node *node, Error *error) {
 static bool sqlite_open(Node *node, Error *error) {
     SqliteSink *sink = node->self;
     sink->row = arena_array(node->arena, Value, node->schema.count + 1);
-    sink->scratch = arena_array(node->arena, Buffer, node->schema.count);
-    if (!sink->row || !sink->scratch)
+    sink->columns = arena_array(node->arena, Column, node->schema.count);
+    if (!sink->row || !sink->columns)
         return error_set_memory(error);
     row_buffer_reset(&sink->waiting, node->schema.count + 1);
 
@@ -269,7 +233,7 @@ static bool sqlite_open(Node *node, Error *error) {
         return false;
     if (!connection_open_file(sink->path, &sink->db, error))
         return error_prefix(error, "%s", sink->path);
-    sqlite3_busy_timeout(sink->db, BUSY_TIMEOUT_MS);
+    sqlite3_busy_timeout(sink->db, CONNECTION_BUSY_TIMEOUT_MS);
     // A new file gets a write-ahead log, so that readers and the sink do not hold each other up,
     // and large pages, which take fewer system calls.
     struct stat file;
@@ -280,6 +244,28 @@ static bool sqlite_open(Node *node, Error *error) {
 }
 
 // ---- Writing
+
+static bool store_value(const Field *field, Column *column, Value value, Value *stored,
+                        Error *error) {
+    const Type *type = field->type;
+    if (!stored_write(type, value, &column->scratch, stored, error))
+        return false;
+    if (value_is_null(value))
+        return true;
+    if (type->kind == TYPE_DOUBLE && column->affinity == AFFINITY_TEXT) {
+        value_append_text(&column->scratch, type, value);
+        *stored = value_bytes(buffer_text(&column->scratch));
+        return buffer_check(&column->scratch, error);
+    }
+    if (type->kind != TYPE_INTEGER || column->affinity != AFFINITY_REAL)
+        return true;
+    double real = (double)value.integer;
+    if (real < 0x1p63 && (int64_t)real == value.integer)
+        return true;
+    error_format(error, "the column '%.*s' holds floats, and would round %lld",
+                 TEXT_BRIEF(field->name), (long long)value.integer);
+    return error_hint(error, "declare it INTEGER, or cast the value to DOUBLE");
+}
 
 static bool take_row(Task *task, size_t row, Error *error) {
     const Node *node = task->node;
@@ -297,9 +283,9 @@ static bool take_row(Task *task, size_t row, Error *error) {
         const Field *field = &node->schema.fields[column];
         Value value;
         if (!rows_cell(task->input, row, column, &value, error) ||
-            !stored_write(field->type, value, &sink->scratch[column], &sink->row[column], error))
+            !store_value(field, &sink->columns[column], value, &sink->row[column], error))
             return false;
-        if (value_is_null(value) && is_key(node, column)) {
+        if (value_is_null(value) && node_is_key(node, column)) {
             error_format(error, "a row's primary key '%.*s' is NULL", TEXT_BRIEF(field->name));
             return rows_blame(task->input, row, error);
         }
@@ -317,25 +303,22 @@ static bool write_waiting(Node *node, Error *error) {
         sqlite3_stmt *statement =
             values[node->schema.count].integer == 'd' ? sink->remove : sink->upsert;
         for (int i = 0, count = sqlite3_bind_parameter_count(statement); i < count; i++)
-            if (carrier_bind(statement, i + 1, stored_carrier(node->schema.fields[i].type),
-                             values[i], SQLITE_STATIC) != SQLITE_OK)
+            if (carrier_bind(statement, i + 1, sink->columns[i].carrier, values[i],
+                             SQLITE_STATIC) != SQLITE_OK)
                 return connection_error(sink->db, error);
         if (!connection_step(statement, error))
             return false;
     }
-    // Another pipeline that finishes may have dropped the positions' table while it was empty.
-    return !sink->note_position ||
-           (create_positions(sink, error) && connection_step(sink->note_position, error));
+    return !node->pipeline->keeps_state ||
+           positions_store(sink->db, node, sink->table, sink->position, error);
 }
 
 static bool sqlite_flush(Task *task, Error *error) {
     SqliteSink *sink = task->self;
     if (sink->waiting.rows.count == 0)
         return true;
-    if (sink->note_position) {
-        Text position = task_position(task);
-        sqlite3_bind_text(sink->note_position, 4, position.data, (int)position.size, SQLITE_STATIC);
-    }
+    if (task->node->pipeline->keeps_state)
+        sink->position = task_position(task);
     if (!transact(task->node, write_waiting, error))
         return false;
     row_buffer_reset(&sink->waiting, sink->waiting.width);
@@ -351,6 +334,11 @@ static bool sqlite_commit(Task *task, Error *error) {
     return sink->waiting_bytes < MOST_WAITING_BYTES || sqlite_flush(task, error);
 }
 
+static bool forget_position(Node *node, Error *error) {
+    const SqliteSink *sink = node->self;
+    return positions_forget(sink->db, node, sink->table, error);
+}
+
 // A finished run leaves nothing but the user's table.
 static bool sqlite_finish(Node *node, Error *error) {
     return !node->pipeline->keeps_state || transact(node, forget_position, error);
@@ -361,8 +349,8 @@ static void sqlite_close(Node *node) {
     finalize_statements(sink);
     sqlite3_close(sink->db);
     row_buffer_free(&sink->waiting);
-    for (size_t i = 0; sink->scratch && i < node->schema.count; i++)
-        buffer_free(&sink->scratch[i]);
+    for (size_t i = 0; sink->columns && i < node->schema.count; i++)
+        buffer_free(&sink->columns[i].scratch);
 }
 
 static const Key sqlite_keys[] = {

@@ -30,10 +30,12 @@ static bool sql_plan(Node *node, Error *error) {
 
 static bool sql_work(Task *task, Error *error) {
     QueryRunner *runner = task->local;
-    runner->gives_pieces = !task->node->dead_letter;
+    const Node *node = task->node;
+    // A dynamic table must have all of a batch's keys before any of its rows are checked.
+    runner->gives_pieces = !node->dead_letter && node->index >= node->pipeline->table_feeders;
     // An inlined query runs within its reader's, which needs only to be woken.
-    task->output = task->node->is_inlined ? node_query_one_row()
-                                          : node_query_run(task, task->self, runner, error);
+    task->output =
+        node->is_inlined ? node_query_one_row() : node_query_run(task, task->self, runner, error);
     return task->output;
 }
 

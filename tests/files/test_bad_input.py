@@ -134,13 +134,27 @@ def test_bad_rows_are_set_aside(folder, name, lines):
         ("1,0xab\n2,0xcd\n", "t.csv:1: this is read as the header"),
         ("tags\na|b\nc|d\n", "t.csv:2: this is read as the header, and 'tags' as a title"),
         ("Report,\nid,v\n1,2\n", "and 'Report,' as a title"),
+        ("Report,\nid,v\na,b\n", "t.csv:1: this is read as the header, but looks like a title"),
+        ("name,v\na,5\nb,6\nTotal,11\n,\n", "t.csv:4: this is read as a row, but looks like"),
+        (
+            "a;b;v\n" + "x;y;1\n" * 300000 + ';"Grand total:";3',
+            "t.csv:300002: this is read as a row",
+        ),
         ("name,,\na,b,c\nd,e,f\n", "and 'name,,' as a title"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_doubt_draws_a_warning(folder, content, warning):
-    done = folder.copy(folder.put("t.csv", content))
+    done = folder.copy(folder.put("t.csv", content), sink={"path": "out.csv"})
     assert done.returncode == 0 and warning in done.stderr
+
+
+@pytest.mark.parametrize(
+    "lines", ["Total,5\nShell,6", "Shell,6\nTotal,Paris", "Shell,6\nTotally,7"]
+)
+def test_a_row_may_be_called_total(folder, lines):
+    done = folder.copy(folder.put("t.csv", f"name,v\n{lines}\n"))
+    assert done.returncode == 0 and "a total" not in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,7 @@ def test_a_number_is_the_time_that_a_cast_makes_of_it(folder):
 
 
 def test_a_header_may_lack_its_second_name(folder):
-    assert folder.read(folder.put("t.csv", "name,\nalice,x\nbob,z\n")) == [
+    assert rows(folder.copy(folder.put("t.csv", "name,\nalice,x\nbob,z\n"))) == [
         {"name": "alice", "column_2": "x"},
         {"name": "bob", "column_2": "z"},
     ]
@@ -188,6 +188,14 @@ def test_a_folder_is_read_in_natural_order(folder):
     expected = [{"a": n + 1, "b": "wxyz"[n], "day": n // 2 + 1} for n in range(4)]
     assert folder.read("d") == expected
     assert folder.read("d/*/part*.csv") == expected[:2] + expected[3:]
+
+
+def test_two_stars_stand_for_any_number_of_folders(folder):
+    for n, name in enumerate(["d/0.csv", "d/a/1.csv", "d/a/b/2.csv", "d/a/b/3.log", "e/b/4.csv"]):
+        folder.put(name, f"n,m\n{n},0\n")
+    found = {"d/**/*.csv": [0, 1, 2], "**/b/*.csv": [2, 4], "d/**": [0, 1, 2], "*/**/*.log": [3]}
+    for pattern, expected in found.items():
+        assert [row["n"] for row in folder.read(pattern)] == expected
 
 
 def test_many_files_need_few_descriptors(folder):

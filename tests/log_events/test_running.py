@@ -203,3 +203,15 @@ def test_a_run_that_is_killed_gives_the_same_rows(tmp_path):
         wanted = written(calm / f"{name}.jsonl")
         assert wanted and written(rough / f"{name}.jsonl") == wanted, name
         assert stored(rough, name) == wanted, name
+
+
+def test_a_stop_after_so_many_rows_gives_no_open_window(tmp_path):
+    events = [event(i, pad="x" * 400) for i in range(5000)]
+    query = f"SELECT COUNT(*) AS n FROM {MINUTES} GROUP BY window_start, window_end"
+    sinks = {
+        "peek": {"type": "print", "from": "logs", "num_records_before_stop": 1},
+        "counts": {"type": "file", "from": "op", "path": "out.jsonl"},
+    }
+    path = write_nodes(tmp_path, files(tmp_path, {"logs": events}), sinks, {"op": operation(query)})
+    succeed(path, "--threads", "1")
+    assert (tmp_path / "out.jsonl").read_text() == ""

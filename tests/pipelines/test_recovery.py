@@ -328,3 +328,54 @@ def test_a_dead_letter_file_survives_a_change_in_who_shares_it(tmp_path, sharing
             wait_until(lambda i=i: size(bad) and f'"id":{i}' in bad.read_text(), process)
             stop(process)
     assert [json.loads(line)["record"]["id"] for line in bad.read_text().splitlines()] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [
+        [{"a": "x"}, {"b": "x"}],
+        [{"a": "x", "b": "y"}, {"a": "y", "b": "x"}],
+        [{"a": "x"}, {"a": "y"}, {"a": "./x"}],
+    ],
+)
+def test_a_dead_letter_file_survives_a_move_to_another_node(tmp_path, runs):
+    source = {"src": {"type": "file", "path": "in.jsonl", "mode": FOLLOW}}
+    expected = {}
+    for i, files in enumerate(runs):
+        append(tmp_path, [{"id": i, "a": 1, "b": 1} | dict.fromkeys(files, 0)])
+        nodes = {
+            "a": sql("SELECT id, 1 / a AS q FROM src"),
+            "b": sql("SELECT id, 1 / b AS q FROM wider"),
+            "wider": sql("SELECT *, 'to make a longer line' AS pad FROM src"),
+        }
+        for name, file in files.items():
+            nodes[name]["on_error"] = {"dead_letter": file}
+            expected.setdefault(tmp_path / file, []).append(i)
+        sinks = {name: {"type": "blackhole", "from": name} for name in "ab"}
+        last = tmp_path / file
+        with running(write_nodes(tmp_path, source, sinks, nodes)) as process:
+            wait_until(lambda i=i, f=last: size(f) and f'"id":{i}' in f.read_text(), process)
+            stop(process)
+    for file, ids in expected.items():
+        assert [json.loads(line)["record"]["id"] for line in file.read_text().splitlines()] == ids
+
+
+def test_pipelines_of_one_name_keep_their_positions_apart(tmp_path):
+    database = tmp_path / "out.db"
+    select(database, "CREATE TABLE t(id)")
+
+    def add_row(folder, key):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        append(tmp_path / folder, [{"id": key}])
+        source = {"src": {"type": "file", "path": "in.jsonl", "mode": FOLLOW}}
+        sink = {"t": {"type": "sqlite", "from": "src", "path": "../out.db", "batch_size": 1}}
+        with running(write_nodes(tmp_path / folder, source, sink)) as process:
+            wait_until(lambda: (key,) in select(database, "SELECT id FROM t"), process)
+
+    add_row("a", 1)
+    add_row("b", 2)
+    add_row("a", 3)
+    (tmp_path / "b").rename(tmp_path / "moved")
+    add_row("moved", 4)
+    assert select(database, "SELECT id FROM t") == [(1,), (2,), (3,), (4,)]
+    assert select(database, "SELECT count(*) FROM _turbo_positions") == [(2,)]

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+import runs
 from harness import BUILD, PATIENCE_SECONDS, SHELL, rows, run, turbo
 
 NUMBERS = [{"id": n} for n in range(1, 6)]
@@ -326,3 +327,15 @@ def test_a_script_runs_confined_and_dies_with_the_runner(write):
     while is_running(process):
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def test_a_run_resumes_with_higher_limits(tmp_path):
+    def write(**limits):
+        script = {"type": "script", "from": "src", "language": "js", "script": "row => row"}
+        nodes = {"s": script | {"primary_key": "id"} | limits}
+        return runs.write(tmp_path, NUMBERS, runs.printing("s"), nodes, mode=runs.FOLLOW)
+
+    for limits, sign in ({}, '"id":5'), ({"timeout": "1m", "memory_limit": 2000}, "resuming"):
+        with runs.running(write(**limits), "--inspect", "s") as process:
+            runs.wait_until(lambda s=sign, p=process: s in p.log.read_text(), process)
+            runs.stop(process)

@@ -113,3 +113,11 @@ def test_redirect_to_a_database_in_the_working_folder(tmp_path):
     counts = {name: len(select(here, f"SELECT * FROM {name}")) for name in ("transfers", "b", "c")}
     assert counts == {"transfers": 1, "b": 2, "c": 2}
     assert not (tmp_path / ".turbo").exists()
+
+
+def test_an_existing_column_does_not_round_a_number(tmp_path):
+    select(tmp_path, "CREATE TABLE t(spelt TEXT, real REAL)")
+    succeed(write(tmp_path, [{"spelt": 0.1 + 0.2, "real": 2**60}], store()))
+    assert select(tmp_path, "SELECT * FROM t") == [("0.30000000000000004", 2**60)]
+    path = write(tmp_path, [{"spelt": 0.5, "real": 2**60 + 1}], store())
+    assert f"would round {2**60 + 1}" in fail(path, 1)

@@ -129,6 +129,25 @@ def test_an_existing_table_takes_the_columns_that_it_has(tmp_path, clickhouse):
     assert "no column 'v' for the primary_key" in fail(path, 2, env=clickhouse.secret)
 
 
+def test_values_that_fit_a_declared_column_keep_their_meaning(tmp_path, clickhouse):
+    columns = [
+        (f"{-(2**127)}", "Int128", str(-(2**127))),
+        (f"to_u256('{2**128 - 1}')", "UInt128", str(2**128 - 1)),
+        ("CAST(1.5 AS DECIMAL(9,3))", "Decimal(5, 1)", "1.5"),
+        ("CAST(7 AS DECIMAL(9,3))", "SimpleAggregateFunction(max, UInt8)", "7"),
+        ("ARRAY['255']", "Array(UInt8)", "[255]"),
+        ("ARRAY[DATE '1950-01-01']", "Array(Date32)", "['1950-01-01']"),
+        ("named_struct('a', 1, 'b, c', 300)", "Tuple(`b, c` UInt16, a UInt8)", "(300,1)"),
+        ("ARRAY[named_struct('a', 1)]", "Array(String)", """['{"a":1}']"""),
+    ]
+    declared = ", ".join(f"c{i} {column[1]}" for i, column in enumerate(columns))
+    clickhouse.run(f"CREATE TABLE db.t (id Int64, {declared}) ORDER BY id")
+    select = ", ".join(f"{column[0]} AS c{i}" for i, column in enumerate(columns))
+    succeed(typed(tmp_path, f"id, {select}"), env=clickhouse.secret)
+    found = ", ".join(f"toString(c{i})" for i in range(len(columns)))
+    assert clickhouse.rows(f"SELECT {found} FROM db.t") == [[column[2] for column in columns]]
+
+
 @pytest.mark.parametrize(
     "select, override, complaint",
     [
@@ -136,6 +155,17 @@ def test_an_existing_table_takes_the_columns_that_it_has(tmp_path, clickhouse):
         (f"id, '{2**256}' AS v", {"v": "Nullable(UInt256)"}, "column 'v'"),
         ("id, DATE '1969-12-31' AS v", {}, "1970 to 2148"),
         ("id, ARRAY[to_timestamp_seconds(5000000000)] AS v", {}, "1970 to 2105"),
+        (f"id, {2**127} AS v", {"v": "Int128"}, "outside the range of Int128"),
+        ("id, -1 AS v", {"v": "UInt128"}, "-1"),
+        ("id, ARRAY[ARRAY[256]] AS v", {"v": "Array(Array(UInt8))"}, "256"),
+        ("id, map(ARRAY[256], ARRAY[1]) AS v", {"v": "Map(UInt8, Int64)"}, "256"),
+        ("id, named_struct('a', 1.5e0, 'b', 256) AS v", {"v": "Tuple(Float64, UInt8)"}, "256"),
+        ("id, 256e0 AS v", {"v": "UInt8"}, "256"),
+        ("id, CAST(1.999 AS DECIMAL(9,3)) AS v", {"v": "Decimal32(2)"}, "more than its 2 decimals"),
+        ("id, DATE '2120-01-01' AS v", {"v": "DateTime"}, "1970 to 2105"),
+        ("id, DATE '2280-01-01' AS v", {"v": "DateTime64(9)"}, "1900 to 2261"),
+        ("id, '2200-01-01' AS v", {"v": "Date"}, "1970 to 2148"),
+        ("id, ARRAY[to_timestamp_millis(-1)] AS v", {"v": "Array(DateTime)"}, "1970 to 2105"),
         ("nullif(id, 1) AS id", {}, "a key cannot be NULL"),
         ("id, 'x' AS v", {"v": "Float64"}, "Code: "),
     ],

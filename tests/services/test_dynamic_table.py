@@ -3,7 +3,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from harness import rows, sqlite
+from harness import rows, sqlite, turbo
 from runs import (
     FOLLOW,
     append,
@@ -209,7 +209,7 @@ def in_memory(query):
 
 def test_a_piece_that_adds_no_key_sees_those_of_earlier_batches(tmp_path):
     nodes = {
-        "wide": sql("SELECT id, repeat(pad, 50) AS pad FROM src"),
+        "wide": {"type": "throttle", "from": "src", "min_batch_interval": "0"},
         "made": sql("SELECT id, 'k' AS who FROM wide WHERE id = 1500"),
         "watched": in_memory("SELECT who FROM made"),
         "missed": sql(
@@ -219,6 +219,31 @@ def test_a_piece_that_adds_no_key_sees_those_of_earlier_batches(tmp_path):
     data = [{"id": i, "pad": "x" * 100} for i in range(20000)]
     sinks = printing("missed") | {"rest": {"type": "blackhole", "from": "made"}}
     assert ids(succeed(write(tmp_path, data, sinks, nodes), "--threads", "4")) == []
+
+
+def test_a_check_sees_keys_from_the_end_of_a_large_result(tmp_path):
+    nodes = {
+        "wide": sql("SELECT id, who, repeat('x', 1000000) AS pad FROM src"),
+        "watched": in_memory("SELECT who FROM wide WHERE id = 9"),
+        "kept": sql("SELECT id FROM wide WHERE dynamic_table_check('watched', who)"),
+    }
+    path = write(tmp_path, [{"id": i, "who": "a"} for i in range(10)], printing("kept"), nodes)
+    assert ids(succeed(path)) == list(range(10))
+
+
+def test_a_computed_name_cannot_reach_a_table_too_early(tmp_path):
+    def run(*names, looks_in="parents"):
+        tables = {
+            "parents": in_memory("SELECT who FROM src"),
+            "watched": in_memory("SELECT who FROM src WHERE dynamic_table_check(name, who)"),
+        }
+        nodes = {name: tables[name] for name in names} | {"kept": CHECK}
+        data = [{"id": 1, "who": "a", "name": looks_in}]
+        return turbo("-f", write(tmp_path, data, printing("kept"), nodes))
+
+    assert ids(run("parents", "watched")) == [1]
+    assert "'parents' is checked before it has" in run("watched", "parents").stderr
+    assert "'watched' is checked before it has" in run("watched", looks_in="watched").stderr
 
 
 @pytest.mark.parametrize("order", [list, reversed])

@@ -3,6 +3,7 @@ import random
 import re
 import threading
 import time
+from urllib.parse import unquote
 
 import pytest
 from harness import PATIENCE_SECONDS, rows
@@ -75,6 +76,16 @@ def test_headers_and_secret(tmp_path, endpoint):
     assert headers.get_all("Content-Type") == ["application/json"]
     clash = webhook(endpoint, headers={"authorization": "x"}, secret_name="TOKEN")
     assert "sets too" in fail(write(tmp_path, TWO, clash), 2, env=env)
+
+
+def test_a_server_cannot_echo_what_the_url_hides(tmp_path, endpoint):
+    def echo(request):
+        return 401, f"{request.headers['Authorization']} {unquote(request.path)}".encode()
+
+    endpoint.answer = echo
+    url = endpoint.url.replace("//", "//me:hunter2@") + "/?key=sword%2Bfish"
+    message = fail(write(tmp_path, TWO, webhook(endpoint, url=url)), 1)
+    assert f"HTTP 401: Basic {'*' * 16} /?key={'*' * 10}" in message
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Past each limit of doc/limits.md there is a clear refusal, in little memory.
 
 The limits on a query's shape, on pipeline files, scripts and HTTP are tested with their subjects.
+unit/limits_test.c has the largest.
 """
 
 import gzip

@@ -1,6 +1,7 @@
 // Feeds a dataset from a chain's node. A thread of its own talks to the node and stays a few steps
 // ahead of the workers, so that they never wait for the network with the intake locked.
 #include "ext/codec/number.h"
+#include "ext/net/backoff.h"
 #include "ext/net/http.h"
 #include "pipeline/sources/dataset/tracker.h"
 
@@ -94,7 +95,7 @@ static bool enqueue(void *context, Step *step) {
 
 // A node that is late usually catches up in a moment, so the first doubts are not worth a warning.
 static void wait_out_doubt(Follower *follower, int doubts, const Error *error) {
-    int64_t delay = (int64_t)HTTP_DEFAULT_DELAY_MS << (doubts < 10 ? doubts : 10) >> 2;
+    int64_t delay = backoff_milliseconds(doubts, 0) / 2;
     if (doubts > QUIET_DOUBTS && !is_cancelled(follower))
         warn(follower, error->message);
     pause_for(follower, delay);

@@ -1,6 +1,8 @@
 #include "pipeline/sources/dataset/rpc.h"
 
+#include "ext/net/backoff.h"
 #include "ext/net/complaint.h"
+#include "ext/net/http.h"
 #include "pipeline/sources/dataset/reply.h"
 
 #include <stdio.h>
@@ -247,11 +249,7 @@ static bool back_off(Rpc *rpc, int failures, Error *error) {
     *error = trouble->error;
     if (failures > FEW_FAILURES && (options->is_impatient || !trouble->may_pass))
         return false;
-    int64_t delay = (int64_t)HTTP_DEFAULT_DELAY_MS << (failures < 10 ? failures : 10) >> 1;
-    delay = delay < HTTP_MAX_DELAY_MS ? delay : HTTP_MAX_DELAY_MS;
-    if (trouble->wait_ms > delay)
-        delay =
-            trouble->wait_ms < HTTP_MAX_RETRY_AFTER_MS ? trouble->wait_ms : HTTP_MAX_RETRY_AFTER_MS;
+    int64_t delay = backoff_milliseconds(failures, trouble->wait_ms);
     if (failures > QUIET_FAILURES && !options->is_impatient)
         options->warn(options->context, error->message);
     if (options->sleep(options->context, delay))

@@ -225,9 +225,9 @@ static int64_t idle_watermark(Task *task, size_t input) {
         return outlet->has_watermark && !outlet->gave_rows ? outlet->watermark : WATERMARK_NONE;
     // In a run that can be replayed, ticks are the one thing that comes at no fixed place.
     bool may_end = task->batch->source || node->pipeline->is_endless;
-    return task->batch->is_complete || (may_end && node_has_ended(node, task->batch))
-               ? WATERMARK_END
-               : WATERMARK_NONE;
+    bool has_all_ended = task->batch->is_complete && !task->batch->is_cut_short;
+    return has_all_ended || (may_end && node_has_ended(node, task->batch)) ? WATERMARK_END
+                                                                           : WATERMARK_NONE;
 }
 
 // The least watermark among the node's inputs of one type, or of any.

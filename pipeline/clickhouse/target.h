@@ -1,0 +1,36 @@
+// What a column's declared type lets it hold. ClickHouse lets an integer wrap, cuts a decimal's
+// fraction short and makes a date saturate, all without a word, so values are checked before it.
+#pragma once
+
+#include "ext/types/value.h"
+
+typedef enum {
+    TARGET_UNCHECKED,
+    TARGET_TEXT, // nested values are written as JSON
+    TARGET_INTEGER,
+    TARGET_DECIMAL,
+    TARGET_DATE,
+} ClickHouseTargetKind;
+
+typedef struct ClickHouseTarget ClickHouseTarget;
+
+// A column, or a place within its lists, tuples and maps.
+struct ClickHouseTarget {
+    const Type *type; // of the values
+    ClickHouseTargetKind kind;
+    const Type *integer;       // INTEGER: the values are cast to this,
+    int bits;                  // and must then fit these, if it is wider than the column
+    int scale;                 // DECIMAL
+    int first_year, last_year; // DATE
+
+    // A list's element, a map's key and element, or a struct's members in the column's order.
+    const ClickHouseTarget *parts;
+    size_t member; // which of its struct's members this is
+};
+
+// For values of `type` in a column that the server calls `declared`. Check `arena` for failure.
+ClickHouseTarget clickhouse_target(const Type *type, Text declared, Arena *arena);
+
+// Refuses a scalar that the server would change, and gives the type and the value to send.
+bool clickhouse_target_admit(const ClickHouseTarget *target, const Type **type, Value *value,
+                             Arena *scratch, Error *error);
