@@ -87,5 +87,4 @@ bool calendar_take_digits(Text *rest, size_t fewest, size_t most, int64_t *numbe
 bool calendar_take_fraction(Text *rest, int64_t *nanoseconds); // the digits after the point
 bool calendar_take_offset(Text *rest, int64_t *seconds);       // "Z", "UTC", "+05", "-05:30"
 void calendar_append_digits(Buffer *out, uint64_t number, int width, char padding);
-void calendar_append_year(Buffer *out, int64_t year);            // signed unless it is 0 to 9999
 void calendar_append_fraction(Buffer *out, int64_t nanoseconds); // nothing, or ".062" and so on

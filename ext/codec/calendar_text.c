@@ -140,7 +140,7 @@ static void append_pair(Buffer *out, char separator, int64_t number) {
     buffer_append(out, (Text){pair, sizeof pair});
 }
 
-void calendar_append_year(Buffer *out, int64_t year) {
+static void append_year(Buffer *out, int64_t year) {
     if (year < 0 || year > 9999)
         buffer_append_byte(out, year < 0 ? '-' : '+');
     calendar_append_digits(out, (uint64_t)(year < 0 ? -year : year), 4, '0');
@@ -158,7 +158,7 @@ void calendar_append_fraction(Buffer *out, int64_t nanoseconds) {
 
 void calendar_append_date(Buffer *out, int64_t days) {
     Date date = date_from_days(days);
-    calendar_append_year(out, date.year);
+    append_year(out, date.year);
     append_pair(out, '-', date.month);
     append_pair(out, '-', date.day);
 }

@@ -67,7 +67,7 @@ static bool reverse_bytes(Call *call) {
 static const Function functions[] = {
     {"to_u256(x ANY) -> U256", convert, .resolve = resolve_conversion,
      .help = "A whole number, decimal or `0x` digits, or 32 big-endian bytes, as an unsigned "
-             "256-bit integer; an error if it is negative or too large.",
+             "256-bit integer; an error if it is negative or too large, or a DOUBLE from 2^53 on.",
      .example = "to_u256('0xde0b6b3a7640000') => 1000000000000000000"},
     {"to_i256(x ANY) -> I256", convert, .resolve = resolve_conversion,
      .help = "The same as a signed one; 32 bytes are read as two's complement.",

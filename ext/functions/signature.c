@@ -81,6 +81,8 @@ static bool parse(Signature *signature, Text rest, Arena *arena, Error *error) {
         const Pattern *pattern = parse_pattern(&rest, arena, error);
         if (!pattern || !vector_push(arena, &signature->parameters, pattern))
             return false;
+        signature->last_names[0] = signature->last_names[1];
+        signature->last_names[1] = name;
         signature->repeated += accept(&rest, "...");
         signature->required += !accept(&rest, "?");
     }
@@ -224,7 +226,9 @@ static int no_cost(const Type *from, const Type *to) {
 
 bool signature_apply(const Signature *signature, Resolution *resolution) {
     if (signature->repeated == 2 && (resolution->count - signature->parameters.count) % 2)
-        return error_set(resolution->error, "its arguments come in pairs, but their number is odd");
+        return error_set(resolution->error,
+                         "takes pairs of a %.*s and a %.*s, but the number of arguments is odd",
+                         TEXT_ARGS(signature->last_names[0]), TEXT_ARGS(signature->last_names[1]));
     Match match = {.cost = no_cost, .arena = resolution->arena};
     match_call(&match, signature, resolution);
     for (size_t i = 0; i < resolution->count; i++) {

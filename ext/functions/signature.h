@@ -27,6 +27,7 @@ typedef struct {
     VECTOR(const Pattern *) parameters;
     size_t required;
     size_t repeated;       // how many parameters at the end repeat, as a group
+    Text last_names[2];    // of the last two parameters, for a message about such a group
     const Pattern *result; // NULL if only `resolve` knows
 } Signature;
 
