@@ -110,10 +110,25 @@ static bool replace_file(const char *path, const char *draft, Text contents, Err
     return false;
 }
 
+// A slip on the command line must not cost an input or an output.
+static bool holds_metrics(const char *path) {
+    static const char mark[] = "# HELP turbo_";
+    char start[sizeof mark] = "";
+    FILE *file = fopen(path, "re");
+    if (file) {
+        (void)!fread(start, 1, sizeof start - 1, file);
+        (void)fclose(file);
+    }
+    return strcmp(start, mark) == 0;
+}
+
 bool figures_write_metrics(const char *path, const Pipeline *pipeline, Error *error) {
     struct stat status;
-    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    bool exists = lstat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode))
         return error_set(error, "cannot write %s: it is not a plain file", path);
+    if (exists && status.st_size > 0 && !holds_metrics(path))
+        return error_set(error, "cannot write %s: it holds something other than metrics", path);
     Buffer out = {0}, draft = {0};
     for (size_t i = 0; i < COUNT_OF(metrics); i++)
         append_metric(&out, &metrics[i], pipeline);

@@ -46,6 +46,8 @@ static bool open_file(Input *input, const char *path, Error *error) {
     if (input->file < 0 || fstat(input->file, &status) != 0)
         return error_set_errno(error, "cannot read %s", input->name);
     input->is_pipe = !S_ISREG(status.st_mode);
+    // Even nothing takes some bytes when compressed, so an empty file is a failed download.
+    input->within_frame = input->compression != COMPRESSION_NONE;
     return true;
 }
 

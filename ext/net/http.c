@@ -266,7 +266,8 @@ static bool judge_attempt(const HttpOptions *options, Slot *slot, CURLcode code,
     if (exchange->reply.failed || code == CURLE_OUT_OF_MEMORY)
         return error_set_memory(error);
     if (code == CURLE_WRITE_ERROR)
-        return error_set(error, "the reply is larger than %zu bytes", slot->max_reply_size);
+        return error_set(error, "the reply is over %g MiB",
+                         (double)slot->max_reply_size / (1 << 20));
     if (code != CURLE_OK) {
         error_format(error, "%s", curl_easy_strerror(code));
         bool is_permanent = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_URL_MALFORMAT ||

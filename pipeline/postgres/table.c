@@ -143,6 +143,8 @@ static bool fits(const Type *type, const PGresult *found, int row) {
         return true;
     if (type_is_json(type) || text_starts_with(name, TEXT("json")))
         return text_starts_with(name, TEXT("json")) || type->kind == TYPE_VARIANT;
+    if (type->kind == TYPE_TIMESTAMP && text_is(name, "date"))
+        return false; // Postgres would drop the time of day
     if (type_is_temporal(type))
         return category == (type->kind == TYPE_INTERVAL ? 'T' : 'D');
     if (!type_is_numeric(type))

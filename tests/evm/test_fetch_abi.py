@@ -101,10 +101,10 @@ def test_faults_that_pass_and_redirects(endpoint):
 @pytest.mark.parametrize(
     "answer, cause",
     [
-        (lambda: (200, b" " * (LIMIT + 1)), f"larger than {LIMIT} bytes"),
+        (lambda: (200, b" " * (LIMIT + 1)), "over 16 MiB"),
         (
             lambda: (200, gzip.compress(b" " * 2 * LIMIT, 1), {"Content-Encoding": "gzip"}),
-            "larger than",
+            "over 16 MiB",
         ),
         (lambda: (302, b"", {"Location": "/"}), "redirects"),
         (lambda: (503, b"busy"), "after 4 attempts: HTTP 503: busy"),

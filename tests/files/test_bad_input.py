@@ -169,3 +169,10 @@ def test_a_misspelt_declaration_draws_a_warning(folder, name, content):
 def test_what_is_meant_draws_none(folder):
     folder.put("t.csv", "ip;day;code;real;v\n10.0.0.1;1.2.2024;12;1.500;1,5\n::1;;007;2.25;2\n")
     assert folder.read("t.csv", schema={"v": "string"})[0]["real"] == 1.5
+
+
+@pytest.mark.parametrize("name", ["b.csv.gz", "b.csv.zst"])
+def test_a_compressed_file_of_no_bytes_is_cut_short(folder, name):
+    folder.put("d/a.csv", "id\n1\n")
+    folder.put(f"d/{name}", "")
+    assert f"{name}: the file is truncated" in folder.refusal("d")

@@ -141,6 +141,13 @@ def test_metrics_that_cannot_be_written_are_a_warning(tmp_path):
     assert done.stderr.count("warning: cannot write") == 1
 
 
+def test_metrics_do_not_replace_another_file(tmp_path):
+    path, source = chain(tmp_path), tmp_path / "in.jsonl"
+    before = source.read_text()
+    assert "other than metrics" in succeed(path, "--metrics", source).stderr
+    assert source.read_text() == before
+
+
 def test_metrics_replace_only_a_plain_file(tmp_path):
     link = tmp_path / "link"
     link.symlink_to(tmp_path / "elsewhere")

@@ -188,6 +188,11 @@ def test_each_keys_rows_arrive_in_order_despite_retries(tmp_path, endpoint, opti
     assert sorted(accepted, key=lambda row: row["id"]) == sorted(data, key=lambda row: row["id"])
 
 
+def test_at_most_256_requests_are_in_flight(tmp_path, endpoint):
+    path = write(tmp_path, TWO, webhook(endpoint, parallelism=257))
+    assert "from 1 to 256" in fail(path, 2, "--validate")
+
+
 def test_an_array_holds_at_most_2000_rows(tmp_path, endpoint):
     succeed(write(tmp_path, [{"id": n} for n in range(4500)], webhook(endpoint)))
     sizes = [len(request.json) for request in endpoint.requests]

@@ -160,6 +160,13 @@ def test_a_table_that_does_not_fit_is_reported_at_the_start(tmp_path, database, 
     assert complaint in fail(path, 2, env=database.secret)
 
 
+def test_a_timestamp_does_not_fit_a_date(tmp_path, database):
+    database.run("CREATE TABLE t (at date)")
+    rows = [{"at": "2024-08-21 04:21:14"}]
+    path = write(tmp_path, rows, {"db": postgres("src")}, schema={"at": "timestamp"})
+    assert "cannot hold every TIMESTAMP" in fail(path, 2, env=database.secret)
+
+
 @pytest.mark.parametrize("key, stored", [("id", [[1, 2]]), (None, [[1, 1], [1, 2]])])
 def test_a_table_may_have_row_level_security(tmp_path, database, key, stored):
     database.run(f"""

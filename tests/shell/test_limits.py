@@ -110,7 +110,9 @@ def test_a_script_line_that_never_ends():
     assert_refused(run(["sh", "-c", 'exec "$0" </dev/zero', SHELL], **CAP), "16 MiB")
 
 
-@pytest.mark.parametrize("kind, limit", [("handler", 64 * MIB), ("node", 256 * MIB)])
+@pytest.mark.parametrize(
+    "kind, limit", [("handler", 64 * MIB), ("node", 256 * MIB), ("call", 16 * MIB)]
+)
 def test_a_reply_that_inflates(tmp_path, kind, limit):
     packer = zlib.compressobj(wbits=31)
     first, block = (packer.compress(b" " * MIB) + packer.flush(zlib.Z_FULL_FLUSH) for _ in "ab")
@@ -121,6 +123,12 @@ def test_a_reply_that_inflates(tmp_path, kind, limit):
         pipeline = {"sinks": {"out": {"type": "print", "from": "a"}}}
         if kind == "node":
             pipeline["sources"] = {"a": {"type": "dataset", "dataset_name": "ethereum.raw_logs"}}
+        elif kind == "call":
+            call = f"_gs_eth_call('{endpoint.url}', 'f()(uint8)', '0x{'1' * 40}')"
+            pipeline["sources"] = {"s": {"type": "file", "path": "in.csv"}}
+            pipeline["transforms"] = {
+                "a": {"sql": f"SELECT {call} AS v FROM s", "primary_key": "id"}
+            }
         else:
             pipeline["sources"] = {"in": {"type": "file", "path": "in.csv"}}
             pipeline["transforms"] = {
@@ -129,7 +137,7 @@ def test_a_reply_that_inflates(tmp_path, kind, limit):
         (tmp_path / "p.yaml").write_text(json.dumps(pipeline))
         done = capped("-f", "p.yaml", env={"TURBO_RPC_ETHEREUM": endpoint.url}, cwd=tmp_path)
         endpoint.shutdown()
-    assert_refused(done, f"larger than {limit} bytes")
+    assert_refused(done, f"over {limit // MIB} MiB")
 
 
 FLINK = {
