@@ -6,6 +6,20 @@
 
 #include <stdlib.h>
 
+// UNNEST makes many rows of one, and a cell may take memory each time that it is parsed.
+struct CursorCell {
+    Value value;
+    uint64_t visit; // in which it was read
+};
+
+static size_t count_cells(const Statement *statement) {
+    size_t count = 0;
+    for (size_t i = 0; i < statement->schema.count; i++)
+        if (statement->origins[i].kind == ORIGIN_TABLE && statement->origins[i].column >= count)
+            count = statement->origins[i].column + 1;
+    return count;
+}
+
 bool cursor_open(Cursor *cursor, const Statement *statement, const Task *task, Error *error) {
     if (cursor->prepared)
         return true;
@@ -17,8 +31,10 @@ bool cursor_open(Cursor *cursor, const Statement *statement, const Task *task, E
                        .session = task->session,
                        .computed = calloc(statement->computed.count + 1, sizeof(Value)),
                        .row = calloc(width + 1, sizeof(Value)),
-                       .extractors = calloc(width + 1, sizeof(Extractor))};
-    if (!cursor->computed || !cursor->row || !cursor->extractors)
+                       .extractors = calloc(width + 1, sizeof(Extractor)),
+                       .cells = calloc(count_cells(statement) + 1, sizeof(CursorCell)),
+                       .rowid = BATCH_NO_ROW};
+    if (!cursor->computed || !cursor->row || !cursor->extractors || !cursor->cells)
         return error_set_memory(error);
     for (size_t i = 0; i < width; i++) {
         Text site = statement->origins[i].site;
@@ -32,34 +48,48 @@ static inline bool keep(const Cursor *cursor, Value *value, Error *error) {
     return !cursor->kept || value_keep(value, &cursor->kept->bytes) || error_set_memory(error);
 }
 
+static inline const Value *read_cell(Cursor *cursor, size_t column, Error *error) {
+    CursorCell *cell = &cursor->cells[column];
+    if (cell->visit != cursor->visit &&
+        !batch_table_cell(cursor->table, cursor->rowid, column, &cell->value)) {
+        *error = cursor->table->cell_error;
+        return NULL;
+    }
+    cell->visit = cursor->visit;
+    return &cell->value;
+}
+
+// What lies in the table outlasts the row. Of the rest only the part is kept, not its whole.
 static inline bool read_column(Cursor *cursor, size_t column, Value *value, Error *error) {
     const Origin *origin = &cursor->statement->origins[column];
     if (origin->kind == ORIGIN_CONSTANT) {
         *value = origin->constant;
         return true;
     }
-    Value cell, *whole = origin->site.size ? &cell : value;
-    if (origin->kind == ORIGIN_COMPUTED) {
-        value_copy(whole, &cursor->computed[origin->column]);
-    } else if (!batch_table_cell(cursor->table, cursor->table->current, origin->column, whole)) {
-        *error = cursor->table->cell_error;
+    bool lasts = origin->kind == ORIGIN_TABLE;
+    const Value *whole =
+        lasts ? read_cell(cursor, origin->column, error) : &cursor->computed[origin->column];
+    if (!whole)
         return false;
-    }
-    return whole == value || (extractor_run(&cursor->extractors[column], whole, value, error) &&
-                              (extractor_is_inside(value, whole) || keep(cursor, value, error)));
+    if (!origin->site.size)
+        value_copy(value, whole);
+    else if (extractor_run(&cursor->extractors[column], whole, value, error))
+        lasts = lasts && extractor_is_inside(value, whole);
+    else
+        return false;
+    return lasts || keep(cursor, value, error);
 }
 
 static inline bool read_row(Cursor *cursor, Value *row, Error *error) {
     const Statement *statement = cursor->statement;
-    size_t computed = statement->computed.count;
     if (!carrier_read_row(cursor->prepared, statement->computed, cursor->computed, error))
         return false;
-    for (size_t i = 0; i < computed; i++)
-        if (!keep(cursor, &cursor->computed[i], error))
-            return false;
-    if (statement->table)
-        cursor->table->current =
-            (size_t)sqlite3_value_int64(sqlite3_column_value(cursor->prepared, (int)computed));
+    if (statement->table) {
+        size_t rowid = (size_t)sqlite3_value_int64(
+            sqlite3_column_value(cursor->prepared, (int)statement->computed.count));
+        cursor->visit += rowid != cursor->rowid;
+        cursor->rowid = cursor->table->current = rowid;
+    }
     for (size_t i = 0; i < statement->schema.count; i++)
         if (!read_column(cursor, i, &row[i], error))
             return false;
@@ -93,6 +123,7 @@ bool cursor_next(Cursor *cursor, const Value **row, Error *error) {
 
 void cursor_reset(Cursor *cursor) {
     sqlite3_reset(cursor->prepared);
+    cursor->rowid = BATCH_NO_ROW;
     arena_reset(&cursor->results.arena);
     cursor->results.size = 0;
 }
@@ -102,6 +133,7 @@ void cursor_free(Cursor *cursor) {
     for (size_t i = 0; cursor->extractors && i < cursor->statement->schema.count; i++)
         extractor_close(&cursor->extractors[i]);
     free(cursor->extractors);
+    free(cursor->cells);
     free(cursor->computed);
     free(cursor->row);
     arena_free(&cursor->results.arena);

@@ -9,6 +9,8 @@
 #include "ext/vtab/batch.h"
 #include "pipeline/node.h"
 
+typedef struct CursorCell CursorCell;
+
 // Zeroed, it is ready.
 typedef struct {
     BatchTable *table; // the statement's `table`, if it has one
@@ -20,6 +22,9 @@ typedef struct {
     Session *session;
     Value *computed, *row;
     Extractor *extractors; // by column
+    CursorCell *cells;     // by column of the table
+    size_t rowid;          // of the table's row that it is at
+    uint64_t visit;        // counts those rows
     struct Results results;
 } Cursor;
 

@@ -157,6 +157,14 @@ bool json_next_member(JsonCursor *cursor, Text *key, Text *value) {
     return json_next_element(cursor, value);
 }
 
+const char *json_enter(JsonCursor *cursor, char bracket) {
+    return advance(cursor) && *cursor->next == bracket ? cursor->next++ : NULL;
+}
+
+const char *json_leave(JsonCursor *cursor) {
+    return cursor->next += cursor->next != cursor->end;
+}
+
 ALWAYS_INLINE bool rest_of(JsonCursor cursor, Text *rest) {
     if (!advance(&cursor))
         return false;

@@ -30,6 +30,9 @@ typedef struct {
 // offset.
 bool json_validate(Text json, Error *error);
 
+// The same with another limit than JSON_MAX_DEPTH. Each level takes a frame of the stack.
+bool json_validate_to_depth(Text json, int max_depth, Error *error);
+
 // The same for an object, and in the same pass appends a JsonMember for each of its members.
 bool json_validate_members(Text json, Buffer *members, Error *error);
 
@@ -66,6 +69,12 @@ typedef struct {
 JsonCursor json_open(Text container);
 bool json_next_element(JsonCursor *cursor, Text *element);
 bool json_next_member(JsonCursor *cursor, Text *key, Text *value);
+
+// For a walk down a tree, which would be quadratic if it measured each value before going in.
+// json_enter goes into the next value if that opens with `bracket`, and gives where it starts; else
+// NULL. Keys then come as elements. After the last, json_leave comes out, and gives where it ends.
+const char *json_enter(JsonCursor *cursor, char bracket);
+const char *json_leave(JsonCursor *cursor);
 
 // False if there is no such element or member, or `json` is of another kind. `index` is from 0.
 // Of two members with one name, the first is found.

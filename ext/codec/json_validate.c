@@ -168,10 +168,15 @@ static bool finish(const Validator *validator, const char *at) {
     return at == validator->end || refuse(validator, at, "more text follows the value");
 }
 
-bool json_validate(Text json, Error *error) {
+// Depths are counted so that JSON_MAX_DEPTH is the last one allowed.
+bool json_validate_to_depth(Text json, int max_depth, Error *error) {
     Validator validator = validator_of(json, error);
     const char *at = json_scan_space(validator.start, validator.end);
-    return finish(&validator, value(&validator, at, validator.end, 0));
+    return finish(&validator, value(&validator, at, validator.end, JSON_MAX_DEPTH - max_depth));
+}
+
+bool json_validate(Text json, Error *error) {
+    return json_validate_to_depth(json, JSON_MAX_DEPTH, error);
 }
 
 const char *json_validate_value(const char *at, const char *end, int depth) {

@@ -69,6 +69,18 @@ static void emit_guarded(Emitter *emitter, Exprs terms) {
     emit(emitter, terms.count > 1 ? " THEN 1 END" : "");
 }
 
+// Given `n = 7`, SQLite would put 7 for n in later terms, and test what is then constant before any
+// row. It does not for IS, which means the same here.
+static void emit_table_test(Emitter *emitter, const Expr *term) {
+    if (!expr_is_operator(term, "=")) {
+        emit_expression(emitter, term);
+        return;
+    }
+    emit_expression(emitter, term->arguments.items[0]);
+    emit(emitter, " IS ");
+    emit_expression(emitter, term->arguments.items[1]);
+}
+
 // Emits the first terms if a batch table can test them, which it does before it shows a row, and
 // gives the rest. A term that reads no column is tested before any row, so none comes next.
 static Exprs emit_table_tests(Emitter *emitter, Exprs terms) {
@@ -79,7 +91,7 @@ static Exprs emit_table_tests(Emitter *emitter, Exprs terms) {
     if (count && count < terms.count && !expr_contains(terms.items[count], EXPR_COLUMN))
         count--;
     for (size_t i = 0; i < count; i++) {
-        emit_expression(emitter, terms.items[i]);
+        emit_table_test(emitter, terms.items[i]);
         emit(emitter, i + 1 < terms.count ? " AND " : "");
     }
     return (Exprs){terms.items + count, terms.count - count};

@@ -116,6 +116,7 @@ static unsigned passing_of(const Table *table, sqlite3_index_info *info, int ind
         [SQLITE_INDEX_CONSTRAINT_EQ] = EQUAL,   [SQLITE_INDEX_CONSTRAINT_NE] = LESS | GREATER,
         [SQLITE_INDEX_CONSTRAINT_LT] = LESS,    [SQLITE_INDEX_CONSTRAINT_LE] = LESS | EQUAL,
         [SQLITE_INDEX_CONSTRAINT_GT] = GREATER, [SQLITE_INDEX_CONSTRAINT_GE] = GREATER | EQUAL,
+        [SQLITE_INDEX_CONSTRAINT_IS] = EQUAL,
     };
     const struct sqlite3_index_constraint *constraint = &info->aConstraint[index];
     if (!constraint->usable || constraint->op >= COUNT_OF(passing) || !passing[constraint->op])

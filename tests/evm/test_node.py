@@ -1,6 +1,7 @@
 """Each dataset against the node that serves it, and what is asked of that node."""
 
 import json
+import sys
 
 import pytest
 from evm import expected
@@ -110,6 +111,37 @@ def test_traces(node, tmp_path, lacking):
     assert traces[4]["id"] == f"trace_{block['hash']}_call_{sent}_2_0"
     shared = expected.place(block) | {"transaction_hash": sent, "transaction_index": 1}
     assert all(row | shared == row for row in traces)
+
+
+def test_calls_may_nest_as_deep_as_the_evm_allows(node, tmp_path):
+    """Gas runs out long before that on this node, so its trace is replaced."""
+    depth, failing = 1025, 700
+    frame = {"type": "CALL", "input": "0x01"}
+    for level in reversed(range(depth - 1)):
+        calls = [{"type": "STATICCALL", "calls": []}, frame]
+        frame = {"type": "CALL", "calls": calls, "gas": hex(level)}
+        frame |= {"error": "execution reverted"} if level == failing else {}
+
+    def rule(call, answer):
+        if call["method"] == "debug_traceBlockByHash" and len(answer["result"]) == 1:
+            return {"result": [{"result": frame}]}
+        return without("trace_block")(call, answer)
+
+    node.add_block(node.transfer(1, 2, 3))
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(5 * depth)  # for the provider's JSON
+    with Provider(node) as provider:
+        provider.rule = rule
+        traces = backfill(tmp_path, provider.url, "traces", last=2)
+    sys.setrecursionlimit(limit)
+
+    traces = [row for row in traces if row["block_number"] == 2]
+    assert len(traces) == 2 * depth - 1
+    names = "trace_address gas subtraces status".split()
+    assert [[row[name] for name in names] for row in traces[:-1:2]] == [
+        [",".join("1" * level), level, 2, int(level < failing)] for level in range(depth - 1)
+    ]
+    assert (traces[-1]["input"], traces[-1]["status"]) == ("0x01", 0)
 
 
 def test_a_node_without_traces_is_named(provider, tmp_path):

@@ -206,6 +206,18 @@ def test_memory_does_not_grow_with_the_result(tmp_path):
     assert peaks[1] < peaks[0] + 15
 
 
+@pytest.mark.parametrize("column", ["note", "made.name"])
+def test_memory_does_not_grow_with_what_unnested_rows_share(column, tmp_path):
+    peaks = []
+    for copies in (10, 3000):
+        query = f"""WITH d AS (SELECT *, named_struct('name', 'x', 'rest', note) AS made FROM src)
+                    SELECT id, {column} FROM d CROSS JOIN UNNEST(range({copies})) AS u(k)"""
+        sinks = {"out": {"type": "blackhole", "from": "t"}}
+        path = write(tmp_path, [{"id": 1, "note": "line\n" * 4000}], sinks, {"t": sql(query)})
+        peaks.append(peak_mebibytes(path))
+    assert peaks[1] < peaks[0] + 15
+
+
 def test_the_first_bad_row_is_the_one_reported(tmp_path):
     query = "SELECT id, 1 / (id % 1000 - 999) AS q FROM src"
     sinks = {"out": {"type": "file", "from": "t", "path": "out.csv"}}

@@ -4,6 +4,7 @@ columns that it would only pass along. None of that may show: -c takes no such s
 import json
 import random
 
+import pytest
 from harness import query as run_alone
 from runs import fail, printing, sql, succeed, write
 
@@ -91,8 +92,9 @@ def test_a_bad_cell_is_reported_wherever_it_is_read_and_only_there(tmp_path):
 
     for query in ("SELECT id FROM src WHERE n > 2", "SELECT id, n FROM src"):
         assert "in.jsonl:2: column 'n'" in fail(pipeline(query), 1)
-    guarded = succeed(pipeline("SELECT id FROM src WHERE id <> 2 AND n > 2"))
-    assert json.loads(guarded.stdout)["id"] == 3
+    for guard in ("id <> 2", "id = 3"):
+        guarded = succeed(pipeline(f"SELECT id FROM src WHERE {guard} AND n > 2"))
+        assert json.loads(guarded.stdout)["id"] == 3
 
 
 def test_a_part_that_cannot_be_read_is_blamed_on_its_row(tmp_path):
@@ -103,6 +105,7 @@ def test_a_part_that_cannot_be_read_is_blamed_on_its_row(tmp_path):
         assert "in.jsonl:2: json_value: the result of the path '$.n' is empty" in message
 
 
-def test_a_term_without_columns_stays_behind_its_guard(tmp_path):
-    query = "SELECT id FROM src WHERE id = 5 AND 1 / 0 = 1"
+@pytest.mark.parametrize("term", ["1 / 0 = 1", "id > 1 / 0", "(id = 6 OR 1 / 0 = 1)"])
+def test_a_term_that_needs_no_row_stays_behind_its_guard(term, tmp_path):
+    query = f"SELECT id FROM src WHERE id = 5 AND {term}"
     assert succeed(write(tmp_path, [{"id": 1}], printing("t"), {"t": sql(query)})).stdout == ""

@@ -60,12 +60,13 @@ typedef struct {
     const char *more_params;
     bool is_by_hash;
     bool skips_empty; // a block without transactions is not asked about
+    bool is_tree;
 } Method;
 
 static const Method block_receipts = {"eth_getBlockReceipts", "", .skips_empty = true};
 static const Method trace_block = {"trace_block", ""};
-static const Method call_tracer = {"debug_traceBlockByHash", ",{\"tracer\":\"callTracer\"}", true,
-                                   true};
+static const Method call_tracer = {"debug_traceBlockByHash", ",{\"tracer\":\"callTracer\"}",
+                                   .is_by_hash = true, .skips_empty = true, .is_tree = true};
 
 // If the node has no such method, this only sets `*is_lacking`; unless that is NULL.
 static bool fetch_details(Rpc *rpc, const Method *method, Stretch *stretch, bool *is_lacking,
@@ -80,6 +81,7 @@ static bool fetch_details(Rpc *rpc, const Method *method, Stretch *stretch, bool
             rpc_prepare(rpc, &calls[i], method->name, "[%.*s%s]",
                         TEXT_ARGS(method->is_by_hash ? block->hash : block->number),
                         method->more_params);
+        calls[i].is_tree = method->is_tree;
     }
     if (!calls || !chain_ask(rpc, calls, stretch->count, error))
         return false;

@@ -103,6 +103,8 @@ bool evm_rows_add_traces(RowMaker *maker, const EvmBlock *block, Text traces, Er
     return true;
 }
 
+// ---- Traces from the callTracer, whose frames hold those of their calls
+
 static const struct {
     const char *opcode, *trace_type, *call_type;
 } frame_types[] = {
@@ -116,22 +118,71 @@ static const struct {
 };
 
 typedef struct {
+    Text json;
+    Text calls; // within that, or empty
+    size_t call_count;
+} Frame;
+
+typedef struct {
     RowMaker *maker;
     const EvmBlock *block;
     Text transaction_hash;
     int64_t transaction_index;
+    Arena arena;
+    VECTOR(Frame) frames; // of the transaction, depth first
+    size_t next;
+    Buffer own; // a frame without its calls
     Buffer address;
 } FrameWalk;
 
-static bool add_frame(FrameWalk *walk, Text frame, bool has_failed, Error *error) {
+// Lists the frame that has been entered at `start`, and all within it, in one pass.
+static bool list_frames(FrameWalk *walk, JsonCursor *cursor, const char *start, Error *error) {
+    Frame frame = {0};
+    size_t index = walk->frames.count;
+    if (!vector_push(&walk->arena, &walk->frames, frame))
+        return error_set_memory(error);
+    for (Text key, other; json_next_element(cursor, &key);) {
+        bool is_calls = !frame.calls.size && json_key_is(key, TEXT("calls"));
+        const char *calls = is_calls ? json_enter(cursor, '[') : NULL;
+        for (const char *call; calls && (call = json_enter(cursor, '{')); frame.call_count++)
+            if (!list_frames(walk, cursor, call, error))
+                return false;
+        if (json_next_element(cursor, &other) && calls)
+            return error_set(error, "the node's trace has %.*s for a call", TEXT_BRIEF(other));
+        if (calls)
+            frame.calls = text_between(calls, json_leave(cursor));
+    }
+    frame.json = text_between(start, json_leave(cursor));
+    walk->frames.items[index] = frame;
+    return true;
+}
+
+// Looking up a member would otherwise pass over all the frames within.
+static Text without_calls(Frame frame, Buffer *out) {
+    if (!frame.calls.size)
+        return frame.json;
+    buffer_clear(out);
+    buffer_append(out, text_between(frame.json.data, frame.calls.data));
+    buffer_append_string(out, "null");
+    buffer_append(out, text_drop(frame.json,
+                                 (size_t)(frame.calls.data - frame.json.data) + frame.calls.size));
+    return buffer_text(out);
+}
+
+// Adds the next of the listed frames, and those within it.
+static bool add_frame(FrameWalk *walk, bool has_failed, Error *error) {
     RowMaker *maker = walk->maker;
-    Text calls = reply_member(frame, "calls"), type = reply_text(reply_member(frame, "type"));
+    Frame listed = walk->frames.items[walk->next++];
+    Text frame = without_calls(listed, &walk->own);
+    if (!buffer_check(&walk->own, error))
+        return false;
+    Text type = reply_text(reply_member(frame, "type"));
     has_failed = has_failed || reply_member(frame, "error").size;
     if (!start_in_block(maker, walk->block, error) || !row_maker_read(maker, frame, error) ||
         !row_maker_set(maker, "transaction_hash", walk->transaction_hash, error))
         return false;
     *row_maker_column(maker, "transaction_index") = value_integer(walk->transaction_index);
-    *row_maker_column(maker, "subtraces") = value_integer((int64_t)reply_count(calls));
+    *row_maker_column(maker, "subtraces") = value_integer((int64_t)listed.call_count);
     for (size_t i = 0; i < COUNT_OF(frame_types); i++) {
         if (!text_is_any_case(type, frame_types[i].opcode))
             continue;
@@ -144,14 +195,22 @@ static bool add_frame(FrameWalk *walk, Text frame, bool has_failed, Error *error
         !finish_trace(maker, type, buffer_text(&walk->address), has_failed, error))
         return false;
 
-    size_t size = walk->address.size, index = 0;
-    JsonCursor cursor = reply_elements(calls);
-    for (Text call; json_next_element(&cursor, &call); walk->address.size = size) {
-        buffer_format(&walk->address, "%s%zu", size ? "," : "", index++);
-        if (!add_frame(walk, call, has_failed, error))
+    size_t size = walk->address.size;
+    for (size_t i = 0; i < listed.call_count; i++, walk->address.size = size) {
+        buffer_format(&walk->address, "%s%zu", size ? "," : "", i);
+        if (!add_frame(walk, has_failed, error))
             return false;
     }
     return true;
+}
+
+static bool add_transaction_frames(FrameWalk *walk, Text top, Error *error) {
+    if (json_kind(top) != JSON_KIND_OBJECT)
+        return error_set(error, "the node could not trace transaction %.*s",
+                         TEXT_BRIEF(reply_text(walk->transaction_hash)));
+    JsonCursor cursor = json_open(top);
+    walk->frames.count = walk->next = 0;
+    return list_frames(walk, &cursor, top.data, error) && add_frame(walk, false, error);
 }
 
 bool evm_rows_add_call_frames(RowMaker *maker, const EvmBlock *block, Text results, Error *error) {
@@ -160,12 +219,10 @@ bool evm_rows_add_call_frames(RowMaker *maker, const EvmBlock *block, Text resul
     bool ok = true;
     for (Text result; ok && json_next_element(&cursor, &result) &&
                       json_next_element(&hashes, &walk.transaction_hash);
-         walk.transaction_index++) {
-        Text frame = reply_member(result, "result");
-        ok = frame.size ? add_frame(&walk, frame, false, error)
-                        : error_set(error, "the node could not trace transaction %.*s",
-                                    TEXT_BRIEF(reply_text(walk.transaction_hash)));
-    }
+         walk.transaction_index++)
+        ok = add_transaction_frames(&walk, reply_member(result, "result"), error);
+    arena_free(&walk.arena);
+    buffer_free(&walk.own);
     buffer_free(&walk.address);
     return ok;
 }

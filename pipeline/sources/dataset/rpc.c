@@ -10,6 +10,7 @@
 
 enum {
     MAX_BATCH_SIZE = 50,
+    MAX_TREE_DEPTH = 4096, // the EVM's calls go 1,024 deep, and each is an object in an array
     MAX_REPLY_SIZE = 256 << 20,
     MAX_SPLITTABLE_SIZE = 8 << 20, // so that memory stays flat where a quiet chain turns busy
     IMPATIENT_TIMEOUT_MS = 5000,
@@ -110,7 +111,8 @@ static bool judge(void *context, HttpExchange *exchange, Error *error) {
     Rpc *rpc = context;
     const Request *request = &rpc->requests[exchange - rpc->exchanges];
     Text reply = text_trim(buffer_text(&exchange->reply));
-    bool is_json = json_validate(reply, error);
+    int max_depth = request->calls[0]->is_tree ? MAX_TREE_DEPTH : JSON_MAX_DEPTH;
+    bool is_json = json_validate_to_depth(reply, max_depth, error);
     Text failure = is_json ? reply_member(reply, "error") : TEXT("");
     if (failure.size || exchange->status == 413) {
         take_common_failure(rpc, exchange, failure.size ? failure : TEXT("HTTP 413, too large"));

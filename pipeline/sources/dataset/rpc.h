@@ -27,6 +27,7 @@ typedef struct {
     Text params;
     bool may_split;
     bool is_tied; // it shares a request, and so a server, with the call before it
+    bool is_tree; // its result may be nested more deeply than a value may
 
     RpcOutcome outcome;
     Text result;    // well-formed JSON
