@@ -310,6 +310,7 @@ librunner_a_SOURCES = \
 	pipeline/state.c pipeline/state.h \
 	pipeline/transforms/dynamic_table.c \
 	pipeline/transforms/handler.c \
+	pipeline/transforms/operation/distinct.c pipeline/transforms/operation/distinct.h \
 	pipeline/transforms/operation/event.c pipeline/transforms/operation/event.h \
 	pipeline/transforms/operation/event_schema.c \
 	pipeline/transforms/operation/feed.c \
@@ -326,11 +327,17 @@ librunner_a_SOURCES = \
 	pipeline/transforms/operation/sessions.c \
 	pipeline/transforms/operation/slices.c \
 	pipeline/transforms/operation/stage.c pipeline/transforms/operation/stage.h \
+	pipeline/transforms/operation/stage_commit.c \
+	pipeline/transforms/operation/stage_task.h \
+	pipeline/transforms/operation/stage_work.c \
 	pipeline/transforms/operation/tally.c pipeline/transforms/operation/tally.h \
 	pipeline/transforms/script/cells.c pipeline/transforms/script/cells.h \
 	pipeline/transforms/script/child.c pipeline/transforms/script/child.h \
+	pipeline/transforms/script/columns.c \
+	pipeline/transforms/script/locate.c \
+	pipeline/transforms/script/output.c \
 	pipeline/transforms/script/protocol.h \
-	pipeline/transforms/script/script.c \
+	pipeline/transforms/script/script.c pipeline/transforms/script/script.h \
 	pipeline/transforms/script/typescript.c pipeline/transforms/script/typescript.h \
 	pipeline/transforms/sql.c \
 	pipeline/transforms/throttle.c \

@@ -44,7 +44,8 @@ static void begin(Buffer *bag) {
         buffer_append(bag, (Text){(const char *)&(size_t){0}, sizeof(size_t)});
 }
 
-static void append_entry(Buffer *bag, BagEntry entry) {
+void bag_append(Buffer *bag, BagEntry entry) {
+    begin(bag);
     record_append_bytes(bag, entry.key);
     record_append_bytes(bag, entry.row);
     record_append_integer(bag, entry.count);
@@ -63,7 +64,7 @@ static bool settle_if_due(Buffer *bag, Arena *scratch, Error *error) {
     Buffer settled = {0};
     begin(&settled);
     for (size_t i = 0; i < entries.count; i++)
-        append_entry(&settled, entries.items[i]);
+        bag_append(&settled, entries.items[i]);
     buffer_free(bag);
     *bag = settled;
     if (!buffer_check(bag, error))
@@ -72,21 +73,28 @@ static bool settle_if_due(Buffer *bag, Arena *scratch, Error *error) {
     return true;
 }
 
-// The key and the row are drafted at the end of the bag.
+bool bag_draft(Buffer *room, const Type *const *types, const Value *row, size_t width,
+               Arena *scratch, BagEntry *entry, Error *error) {
+    size_t start = room->size;
+    for (size_t i = 0; i < width; i++)
+        if (!order_append_key(room, types[i], row[i], scratch, error))
+            return false;
+    size_t key_size = room->size - start;
+    record_append(room, row, width);
+    Text draft = arena_copy(scratch, text_drop(buffer_text(room), start));
+    if (!draft.data || room->failed)
+        return error_set_memory(error);
+    room->size = start;
+    *entry = (BagEntry){text_take(draft, key_size), text_drop(draft, key_size), 1};
+    return true;
+}
+
 bool bag_add(Buffer *bag, const Type *const *types, const Value *row, size_t width, Arena *scratch,
              Error *error) {
-    begin(bag);
-    size_t start = bag->size;
-    for (size_t i = 0; i < width; i++)
-        if (!order_append_key(bag, types[i], row[i], scratch, error))
-            return false;
-    size_t key_size = bag->size - start;
-    record_append(bag, row, width);
-    Text draft = arena_copy(scratch, text_drop(buffer_text(bag), start));
-    if (!draft.data)
-        return error_set_memory(error);
-    bag->size = start;
-    append_entry(bag, (BagEntry){text_take(draft, key_size), text_drop(draft, key_size), 1});
+    BagEntry entry;
+    if (!bag_draft(bag, types, row, width, scratch, &entry, error))
+        return false;
+    bag_append(bag, entry);
     return settle_if_due(bag, scratch, error);
 }
 

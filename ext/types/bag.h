@@ -18,3 +18,9 @@ typedef VECTOR(BagEntry) BagEntries;
 
 // Each distinct row once, in order. The entries point into the bag.
 bool bag_list(const Buffer *bag, Arena *scratch, BagEntries *entries, Error *error);
+
+// The two halves of bag_add, but for the folding of equal rows. The entry is made at the end of
+// `room`, which is left as it was, and lies in `scratch`.
+bool bag_draft(Buffer *room, const Type *const *types, const Value *row, size_t width,
+               Arena *scratch, BagEntry *entry, Error *error);
+void bag_append(Buffer *bag, BagEntry entry);

@@ -151,6 +151,8 @@ RESUMED = {
     "held": "SELECT DISTINCT k, n FROM v",
     "over": """SELECT id AS one, MIN(n) OVER w AS least, LAG(n) OVER w AS before FROM v
         WINDOW w AS (PARTITION BY k ORDER BY eventtimestamp ROWS 5 PRECEDING)""",
+    "kinds": """SELECT id AS one, COUNT(DISTINCT n) OVER (ORDER BY eventtimestamp ROWS 9 PRECEDING)
+        AS kinds FROM v""",
     "join": """SELECT a.id AS x, b.id AS y FROM v a LEFT JOIN v b ON a.k = b.k AND a.n = b.n
         AND b.eventtimestamp > a.eventtimestamp
         AND b.eventtimestamp < a.eventtimestamp + INTERVAL '3' SECOND""",

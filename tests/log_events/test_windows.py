@@ -191,18 +191,26 @@ FRAMES = {
 
 
 @pytest.mark.parametrize("frame", FRAMES)
-@pytest.mark.parametrize(("name", "fold"), [("SUM", sum), ("MAX", max)])
-def test_over(frame, name, fold, tmp_path):
+@pytest.mark.parametrize(
+    ("call", "fold"),
+    [
+        ("SUM(n) OVER w", sum),
+        ("MAX(n) OVER w", max),
+        ("SUM(DISTINCT n) OVER w", lambda all: sum(set(all))),
+        ("COUNT(DISTINCT n) OVER w * 10 + MIN(n) OVER w", lambda all: len(set(all)) * 10 + min(all)),
+    ],
+)
+def test_over(frame, call, fold, tmp_path):
     events = list(stream(3, 700, 800))
     kept = [row for row, watermark in arrivals(events) if row["time"] >= watermark]
     wanted = []
     for key in "abc":
         own = sorted((row for row in kept if row["k"] == key), key=lambda row: row["time"])
         for i, row in enumerate(own):
-            result = fold(each["n"] for each in FRAMES[frame](own, i))
+            result = fold([each["n"] for each in FRAMES[frame](own, i)])
             before = own[i - 2]["n"] if i >= 2 else -1
             wanted.append({"one": row["id"], "result": result, "before": before, "place": i + 1})
-    query = f"""SELECT id AS one, {name}(n) OVER w AS result, LAG(n, 2, -1) OVER w AS before,
+    query = f"""SELECT id AS one, {call} AS result, LAG(n, 2, -1) OVER w AS before,
                 ROW_NUMBER() OVER w AS place FROM v
                 WINDOW w AS (PARTITION BY k ORDER BY eventtimestamp {frame})"""
     found, late = run(tmp_path, query, events)

@@ -241,7 +241,7 @@ static bool load_series(Stage *stage, void *partition, Text *rest, Error *error)
     Series *series = partition;
     if (!record_take_integer(rest, &series->count) || !record_take_integer(rest, &series->to) ||
         !record_take_integer(rest, &series->first) || !record_take_integer(rest, &series->from) ||
-        !tally_load(&((const Over *)stage->state)->tallier, series->tally, rest, error))
+        !tally_load(&((Over *)stage->state)->tallier, series->tally, rest, error))
         return false;
     while (series->count < series->to) {
         Kept *kept = kept_load(stage, rest, error);

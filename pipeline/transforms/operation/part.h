@@ -4,7 +4,7 @@
 //   input.c       shows another node's rows as events, and finds the watermark in them
 //   feed.c        runs a part's statements
 //   output.c      turns a result into events (event.h)
-//   stage.c       the parts that remember rows (stage.h)
+//   stage*.c      the parts that remember rows (stage.h)
 //
 // A watermark says that no more rows are expected up to that time. Each part leaves its own in its
 // task's `local`, where its readers find it beside its rows.

@@ -56,7 +56,7 @@ struct Stage {
     Arena scratch;  // likewise
     Value *values;  // for kept_values
 
-    // The rest is stage.c's.
+    // The rest is not the method's.
     int64_t *marks; // the watermark of each input
     int64_t late_reported, reported_at;
 };

@@ -1,14 +1,16 @@
 #include "pipeline/transforms/operation/tally.h"
 
-#include "ext/functions/registry.h"
+#include "ext/functions/invocation.h"
 #include "ext/types/bag.h"
 #include "ext/types/record.h"
+#include "pipeline/transforms/operation/distinct.h"
 
 #include <stdalign.h>
 
 typedef enum {
     FORM_PLAIN,  // the accumulator's own state
-    FORM_BUFFER, // the same, and it is a Buffer, as are the next two
+    FORM_DISTINCT, // a Distinct
+    FORM_BUFFER, // the accumulator's state, and it is a Buffer, as are the next two
     FORM_RECORDS,
     FORM_BAG,
 } Form;
@@ -21,6 +23,14 @@ struct Aggregate {
     size_t result;
 };
 
+static Form form_of(const Step *step, const StepCall *call) {
+    const Accumulator *accumulator = call->site.function->accumulator;
+    Form form = !accumulator->merge ? FORM_RECORDS : accumulator->release ? FORM_BUFFER : FORM_PLAIN;
+    // What is plain and can remove is a sum of some kind, to which the order of rows is nothing.
+    bool is_running = step->kind == STEP_OVER && form == FORM_PLAIN && accumulator->remove;
+    return !call->is_distinct ? form : is_running ? FORM_DISTINCT : FORM_BAG;
+}
+
 bool tallier_open(Tallier *tallier, const Step *step, Arena *arena, Error *error) {
     tallier->aggregates = arena_array(arena, Aggregate, step->calls.count + 1);
     tallier->arguments = arena_array(arena, Value, step->feeds.items[0].statement.schema.count + 1);
@@ -32,15 +42,14 @@ bool tallier_open(Tallier *tallier, const Step *step, Arena *arena, Error *error
         if (call->kind != CALL_AGGREGATE)
             continue;
         const Accumulator *accumulator = call->site.function->accumulator;
-        Form form = call->is_distinct      ? FORM_BAG
-                    : !accumulator->merge  ? FORM_RECORDS
-                    : accumulator->release ? FORM_BUFFER
-                                           : FORM_PLAIN;
-        size_t size = form == FORM_PLAIN ? accumulator->size : sizeof(Buffer);
+        Form form = form_of(step, call);
+        size_t size = form == FORM_PLAIN      ? accumulator->size
+                      : form == FORM_DISTINCT ? sizeof(Distinct) + accumulator->size
+                                              : sizeof(Buffer);
         tallier->aggregates[tallier->count++] =
             (Aggregate){call, accumulator, form, tallier->size, size, i};
         tallier->size += size + -size % alignof(max_align_t);
-        tallier->can_remove &= form == FORM_PLAIN && accumulator->remove;
+        tallier->can_remove &= form <= FORM_DISTINCT && accumulator->remove;
     }
     return true;
 }
@@ -68,12 +77,6 @@ static Call call_of(Tallier *tallier, const Aggregate *aggregate, Error *error) 
                   .error = error};
 }
 
-static inline bool conclude(const Call *call, bool succeeded) {
-    if (call->out->failed || call->scratch->failed)
-        return error_set_memory(call->error);
-    return succeeded || error_prefix(call->error, "%.*s", TEXT_ARGS(function_name(call->function)));
-}
-
 static bool counts(const Aggregate *aggregate, const Value *row) {
     const StepCall *call = aggregate->call;
     if (call->filter != STREAM_NO_COLUMN &&
@@ -94,9 +97,16 @@ static bool add(const Aggregate *aggregate, void *state, Call *call) {
     case FORM_BAG:
         return bag_add(state, call->types, call->arguments, call->count, call->scratch,
                        call->error);
+    case FORM_DISTINCT:
+        return distinct_change(state, 1, call);
     default:
         return aggregate->accumulator->add(state, call);
     }
+}
+
+static bool take_back(const Aggregate *aggregate, void *state, Call *call) {
+    return aggregate->form == FORM_DISTINCT ? distinct_change(state, -1, call)
+                                            : aggregate->accumulator->remove(state, call);
 }
 
 static bool change(Tallier *tallier, char *tally, const Value *row, bool adds, Error *error) {
@@ -107,8 +117,7 @@ static bool change(Tallier *tallier, char *tally, const Value *row, bool adds, E
         Call call = call_of(tallier, aggregate, error);
         call.arguments = row + aggregate->call->arguments.first;
         void *state = tally + aggregate->offset;
-        if (!conclude(&call, adds ? add(aggregate, state, &call)
-                                  : aggregate->accumulator->remove(state, &call)))
+        if (!invocation_conclude(&call, (adds ? add : take_back)(aggregate, state, &call)))
             return false;
     }
     return true;
@@ -129,6 +138,8 @@ static bool merge(const Aggregate *aggregate, void *state, const void *later, Ca
         return buffer_check(state, call->error);
     case FORM_BAG:
         return bag_merge(state, later, call->scratch, call->error);
+    case FORM_DISTINCT:
+        return distinct_merge(state, later, call);
     default:
         return aggregate->accumulator->merge(state, later, call);
     }
@@ -138,7 +149,7 @@ bool tally_merge(Tallier *tallier, void *tally, const void *later, Error *error)
     arena_reset(&tallier->scratch);
     for (EACH_AGGREGATE(aggregate, tallier)) {
         Call call = call_of(tallier, aggregate, error);
-        if (!conclude(&call, merge(aggregate, (char *)tally + aggregate->offset,
+        if (!invocation_conclude(&call, merge(aggregate, (char *)tally + aggregate->offset,
                                    (const char *)later + aggregate->offset, &call)))
             return false;
     }
@@ -169,7 +180,7 @@ static bool replay(Tallier *tallier, const Aggregate *aggregate, const Buffer *k
 static bool find_result(Tallier *tallier, const Aggregate *aggregate, void *own, Call *call) {
     const Accumulator *accumulator = aggregate->accumulator;
     bool replays = aggregate->form >= FORM_RECORDS;
-    void *state = replays ? arena_allocate(call->scratch, 1, accumulator->size) : own;
+    void *state = replays ? arena_allocate(call->scratch, 1, accumulator->size) : aggregate->form == FORM_DISTINCT ? (void *)((Distinct *)own)->state : own;
     if (!state)
         return false;
     bool ok = (!replays || replay(tallier, aggregate, own, state, call)) &&
@@ -183,7 +194,7 @@ bool tally_results(Tallier *tallier, void *tally, Value *results, Error *error) 
     arena_reset(&tallier->scratch);
     for (EACH_AGGREGATE(aggregate, tallier)) {
         Call call = call_of(tallier, aggregate, error);
-        if (!conclude(&call,
+        if (!invocation_conclude(&call,
                       find_result(tallier, aggregate, (char *)tally + aggregate->offset, &call)))
             return false;
         results[aggregate->result] = call.result;
@@ -194,32 +205,49 @@ bool tally_results(Tallier *tallier, void *tally, Value *results, Error *error) 
 void tally_save(const Tallier *tallier, const void *tally, Buffer *out) {
     for (EACH_AGGREGATE(aggregate, tallier)) {
         const void *state = (const char *)tally + aggregate->offset;
+        Buffer bag = {0};
+        if (aggregate->form == FORM_DISTINCT) {
+            distinct_append_bag(state, &bag);
+            state = &bag;
+        }
         record_append_bytes(out, aggregate->form == FORM_PLAIN ? (Text){state, aggregate->size}
                                                                : buffer_text(state));
+        out->failed |= bag.failed;
+        buffer_free(&bag);
     }
 }
 
-bool tally_load(const Tallier *tallier, void *tally, Text *rest, Error *error) {
+static bool load(const Aggregate *aggregate, void *state, Text bytes, Call *call) {
+    switch (aggregate->form) {
+    case FORM_PLAIN:
+        return bytes.size == aggregate->size && memcpy(state, bytes.data, bytes.size);
+    case FORM_DISTINCT:
+        return distinct_add_bag(state, &(Buffer){.data = (char *)bytes.data, .size = bytes.size}, call);
+    default:
+        buffer_append(state, bytes);
+        return buffer_check(state, call->error);
+    }
+}
+
+bool tally_load(Tallier *tallier, void *tally, Text *rest, Error *error) {
+    arena_reset(&tallier->scratch);
     for (EACH_AGGREGATE(aggregate, tallier)) {
-        void *state = (char *)tally + aggregate->offset;
+        Call call = call_of(tallier, aggregate, error);
         Text bytes;
         if (!record_take_bytes(rest, &bytes) ||
-            (aggregate->form == FORM_PLAIN && bytes.size != aggregate->size))
-            return false;
-        if (aggregate->form == FORM_PLAIN) {
-            memcpy(state, bytes.data, bytes.size);
-            continue;
-        }
-        buffer_append(state, bytes);
-        if (!buffer_check(state, error))
+            !load(aggregate, (char *)tally + aggregate->offset, bytes, &call))
             return false;
     }
     return true;
 }
 
 void tally_clear(const Tallier *tallier, void *tally) {
-    for (EACH_AGGREGATE(aggregate, tallier))
-        if (aggregate->form != FORM_PLAIN)
-            buffer_free((void *)((char *)tally + aggregate->offset));
+    for (EACH_AGGREGATE(aggregate, tallier)) {
+        void *state = (char *)tally + aggregate->offset;
+        if (aggregate->form == FORM_DISTINCT)
+            distinct_free(state);
+        else if (aggregate->form != FORM_PLAIN)
+            buffer_free(state);
+    }
     memset(tally, 0, tallier->size);
 }

@@ -2,7 +2,8 @@
 // aligned for any type, and starts zeroed.
 //
 // An accumulator that cannot merge has its arguments kept instead, as has one with DISTINCT, and is
-// run over them when its result is asked for.
+// run over them when its result is asked for. But OVER asks after every row, and so uses distinct.h
+// where it can.
 #pragma once
 
 #include "ext/stream/stream.h"
@@ -32,7 +33,7 @@ bool tally_merge(Tallier *tallier, void *tally, const void *later, Error *error)
 bool tally_results(Tallier *tallier, void *tally, Value *results, Error *error);
 
 void tally_save(const Tallier *tallier, const void *tally, Buffer *out);
-bool tally_load(const Tallier *tallier, void *tally, Text *rest, Error *error);
+bool tally_load(Tallier *tallier, void *tally, Text *rest, Error *error);
 
 // Frees what it holds, and zeroes it.
 void tally_clear(const Tallier *tallier, void *tally);

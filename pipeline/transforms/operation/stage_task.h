@@ -1,0 +1,42 @@
+// A worker's place at a stage, where `work` leaves the moves that `commit` makes.
+#pragma once
+
+#include "pipeline/transforms/operation/stage.h"
+
+// One worker's side of a feed.
+typedef struct {
+    const Feed *feed;
+    Cursor cursor;
+    RowBuffer rows;  // that it gave for this batch
+    RowBuffer shown; // see stage_table
+    BatchTable table;
+    bool has_table;
+} Intake;
+
+// One thing for `commit` to do: take some rows that an input brought, or else move its watermark.
+typedef struct {
+    size_t input;
+    int64_t watermark;
+    const Intake *intake;
+    size_t first, end;
+} Move;
+
+typedef struct {
+    Outlet outlet;
+    Intake *intakes;
+    Cursor cursors[3]; // of the step's result, matches and padded
+    Buffer moves;
+    size_t next_move;
+    RowBuffer out;
+} Local;
+
+static inline void stage_add_move(Local *local, Move move) {
+    buffer_append(&local->moves, (Text){(const char *)&move, sizeof move});
+}
+
+// Sets up the task's `local`, unless that has been done.
+bool stage_prepare(Task *task, Error *error);
+
+bool stage_work(Task *task, Error *error);
+bool stage_commit(Task *task, Error *error);
+void stage_release(Task *task);
