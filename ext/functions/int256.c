@@ -13,11 +13,17 @@ static bool resolve_conversion(Resolution *resolution) {
            error_set(resolution->error, "cannot convert a %s", type_name(type).string);
 }
 
-// From 2^53 on, a DOUBLE has lost digits: that is what SQLite makes of a literal too long for it.
+// From 2^53 on, a DOUBLE may have lost digits, unless it is as round as 1e18. From 2^63 on, it is
+// what SQLite makes of a literal that is too long for it.
+static bool is_exact_real(double real, int bits) {
+    return fabs(real) < (bits == 32 ? 0x1p24 : 0x1p53)
+               ? real == trunc(real)
+               : fabs(real) < 0x1p63 && fmod(real, 1e10) == 0;
+}
+
 static bool is_whole(const Call *call) {
     if (call->types[0]->kind == TYPE_DOUBLE)
-        return call_real(call, 0) == trunc(call_real(call, 0)) &&
-               fabs(call_real(call, 0)) < (call->types[0]->bits == 32 ? 0x1p24 : 0x1p53);
+        return is_exact_real(call_real(call, 0), call->types[0]->bits);
     if (call->types[0]->scale == 0)
         return true;
     Wide below;
@@ -67,7 +73,8 @@ static bool reverse_bytes(Call *call) {
 static const Function functions[] = {
     {"to_u256(x ANY) -> U256", convert, .resolve = resolve_conversion,
      .help = "A whole number, decimal or `0x` digits, or 32 big-endian bytes, as an unsigned "
-             "256-bit integer; an error if it is negative or too large, or a DOUBLE from 2^53 on.",
+             "256-bit integer; an error if it is negative or too large, or a DOUBLE that may "
+             "have lost digits.",
      .example = "to_u256('0xde0b6b3a7640000') => 1000000000000000000"},
     {"to_i256(x ANY) -> I256", convert, .resolve = resolve_conversion,
      .help = "The same as a signed one; 32 bytes are read as two's complement.",

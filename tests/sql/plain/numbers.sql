@@ -6,8 +6,8 @@ SELECT u256_to_string(u256_mul('18446744073709551616', 2)), i256_to_string(i256_
        u256_to_string('0xff'), to_int64(to_i256(-5)), to_int64(to_u256('9223372036854775808'));
 --> 36893488147419103232|-3|255|-5|NULL
 
-SELECT u256_add(NULL, 1), to_u256(NULL), u256_to_string(to_u256(1e15));
---> NULL|NULL|1000000000000000
+SELECT u256_add(NULL, 1), to_u256(NULL), u256_to_string(to_u256(1e18));
+--> NULL|NULL|1000000000000000000
 
 -- This is also the DOUBLE nearest to 9007199254740993.
 SELECT to_u256(9007199254740992.0);
