@@ -85,11 +85,11 @@ void output_close(Output *output) {
 }
 
 // Given room for the worst case, these two fail only for lack of memory.
-static bool pack_gzip(Text bytes, Buffer *packed) {
+bool output_gzip(Text bytes, int level, Buffer *packed) {
+    buffer_clear(packed);
     z_stream gzip = {.next_in = (const Bytef *)bytes.data, .avail_in = (uInt)bytes.size};
-    if (bytes.size > INT_MAX ||
-        deflateInit2(&gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
+    if (bytes.size > INT_MAX || deflateInit2(&gzip, level, Z_DEFLATED, GZIP_WINDOW_BITS,
+                                             GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         return false;
     gzip.avail_out = (uInt)deflateBound(&gzip, bytes.size);
     gzip.next_out = (Bytef *)buffer_reserve(packed, gzip.avail_out);
@@ -100,6 +100,7 @@ static bool pack_gzip(Text bytes, Buffer *packed) {
 }
 
 static bool pack_zstd(Text bytes, Buffer *packed) {
+    buffer_clear(packed);
     size_t bound = ZSTD_compressBound(bytes.size);
     char *room = buffer_reserve(packed, bound);
     if (!room)
@@ -112,8 +113,8 @@ static bool pack_zstd(Text bytes, Buffer *packed) {
 bool output_compress(Compression compression, Text *bytes, Buffer *packed, Error *error) {
     if (compression == COMPRESSION_NONE)
         return true;
-    buffer_clear(packed);
-    if (!(compression == COMPRESSION_GZIP ? pack_gzip : pack_zstd)(*bytes, packed))
+    if (!(compression == COMPRESSION_GZIP ? output_gzip(*bytes, Z_DEFAULT_COMPRESSION, packed)
+                                          : pack_zstd(*bytes, packed)))
         return error_set_memory(error);
     *bytes = buffer_text(packed);
     return true;

@@ -34,3 +34,7 @@ void output_close(Output *output);
 // Replaces `*bytes` by a whole gzip member or zstd frame, kept in `packed`. A file of several
 // reads as their contents joined, so threads may compress apart and the file may be cut between.
 bool output_compress(Compression compression, Text *bytes, Buffer *packed, Error *error);
+
+// Replaces `packed` by a gzip member, at a level from 1 to 9. False if memory has run out, or for
+// more than 2 GiB.
+bool output_gzip(Text bytes, int level, Buffer *packed);

@@ -227,7 +227,6 @@ static bool occupy(const HttpOptions *options, Slot *slot, HttpExchange *exchang
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "turbo");
     curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "");
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, slot->headers);
-    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, exchange->method);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, slot);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, slot);

@@ -26,10 +26,9 @@ typedef struct {
 
 typedef struct {
     const char *url;
-    const char *method; // NULL for POST if there is a body, else GET
     const HttpHeader *headers;
     size_t header_count;
-    Text body;       // none if its `data` is NULL
+    Text body;       // POSTed; if its `data` is NULL, the request is a GET
     long timeout_ms; // these two if they are not to be the client's
     size_t max_reply_size;
 

@@ -3,12 +3,10 @@
 #include "ext/codec/base64.h"
 #include "ext/codec/number.h"
 #include "ext/codec/url.h"
+#include "ext/files/output.h"
 #include "pipeline/secret.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
-
-enum { TIMEOUT_MS = 300000, GZIP_WINDOW_BITS = 16 + MAX_WBITS, GZIP_MEMORY_LEVEL = 8 };
+enum { TIMEOUT_MS = 300000 };
 
 // ---- The secret
 
@@ -116,21 +114,10 @@ static bool judge(const Node *node, HttpExchange *exchange, Error *error) {
 }
 
 static bool compress_body(ClickHouse *server, Text body, Error *error) {
-    z_stream stream = {0};
+
     if (body.size > UINT32_MAX / 2)
         return error_set(error, "a batch of more than 2 GiB is too large: lower batch_size");
-    if (deflateInit2(&stream, server->gzip_level, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
-        return error_set_memory(error);
-    buffer_clear(&server->compressed);
-    stream.next_in = (const Bytef *)body.data;
-    stream.avail_in = (uInt)body.size;
-    stream.avail_out = (uInt)deflateBound(&stream, body.size);
-    stream.next_out = (Bytef *)buffer_reserve(&server->compressed, stream.avail_out);
-    bool is_whole = stream.next_out && deflate(&stream, Z_FINISH) == Z_STREAM_END;
-    server->compressed.size = stream.total_out;
-    deflateEnd(&stream);
-    return is_whole || error_set_memory(error);
+    return output_gzip(body, server->gzip_level, &server->compressed) || error_set_memory(error);
 }
 
 static bool post(ClickHouse *server, Text body, Error *error) {

@@ -339,3 +339,15 @@ def test_a_run_resumes_with_higher_limits(tmp_path):
         with runs.running(write(**limits), "--inspect", "s") as process:
             runs.wait_until(lambda s=sign, p=process: s in p.log.read_text(), process)
             runs.stop(process)
+
+
+@pytest.mark.parametrize(
+    "result, declared", [("[N]", "int64[]"), ("{a: 1e20, b: [N]}", "struct<a float64, b u256[]>")]
+)
+def test_a_nested_number_must_be_exact_too(script, result, declared):
+    def returning(number):
+        source = f"row => ({{id: row.id, v: {result.replace('N', number)}}})"
+        return script(source, NUMBERS[:1], schema={"id": "int64", "v": declared})
+
+    assert str(2**60) in json.dumps(rows(returning("2n ** 60n")))
+    assert "past 2^53" in returning("2 ** 60").stderr

@@ -151,8 +151,31 @@ static bool check_exact(const Type *type, Text digits, Error *error) {
     return error_hint(error, "compute with BigInt, or declare the column as float64");
 }
 
+// The same for each number within a nested value, which may be absent.
+static bool check_all_exact(const Type *type, Text json, Arena *arena, Error *error) {
+    if (json.size == 0)
+        return true;
+    JsonKind kind = json_kind(json);
+    if (kind != JSON_KIND_ARRAY && kind != JSON_KIND_OBJECT)
+        return kind != JSON_KIND_NUMBER || check_exact(type, json, error);
+    bool ok = true;
+    if (type->kind == TYPE_STRUCT) {
+        const Text *members = value_split_struct(type, json, arena);
+        ok = members || error_set_memory(error);
+        for (size_t i = 0; ok && i < type->members.count; i++)
+            ok = check_all_exact(type->members.fields[i].type, members[i], arena, error);
+    }
+    JsonCursor cursor = json_open(json);
+    for (Text key, element; ok && type->element &&
+                            (kind == JSON_KIND_ARRAY ? json_next_element(&cursor, &element)
+                                                     : json_next_member(&cursor, &key, &element));)
+        ok = check_all_exact(type->element, element, arena, error);
+    return ok;
+}
+
 static bool read_nested(const Type *type, Text json, Arena *arena, Value *value, Error *error) {
     return json_validate(json, error) && value_check_json(type, json, arena, error) &&
+           check_all_exact(type, json, arena, error) &&
            value_parse_json(type, json, arena, value, error);
 }
 
