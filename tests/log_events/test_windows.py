@@ -196,8 +196,8 @@ FRAMES = {
     [
         ("SUM(n) OVER w", sum),
         ("MAX(n) OVER w", max),
-        ("SUM(DISTINCT n) OVER w", lambda all: sum(set(all))),
-        ("COUNT(DISTINCT n) OVER w * 10 + MIN(n) OVER w", lambda all: len(set(all)) * 10 + min(all)),
+        ("SUM(DISTINCT n) OVER w", lambda ns: sum(set(ns))),
+        ("COUNT(DISTINCT n) OVER w * 10 + MIN(n) OVER w", lambda ns: len(set(ns)) * 10 + min(ns)),
     ],
 )
 def test_over(frame, call, fold, tmp_path):

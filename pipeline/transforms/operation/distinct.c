@@ -11,9 +11,10 @@ static BagEntry *add_entry(Distinct *distinct, BagEntry entry) {
     if (!own)
         return NULL;
     char *bytes = (char *)(own + 1);
-    *own = (BagEntry){{memcpy(bytes, entry.key.data, entry.key.size), entry.key.size},
-                      {memcpy(bytes + entry.key.size, entry.row.data, entry.row.size), entry.row.size},
-                      entry.count};
+    *own =
+        (BagEntry){{memcpy(bytes, entry.key.data, entry.key.size), entry.key.size},
+                   {memcpy(bytes + entry.key.size, entry.row.data, entry.row.size), entry.row.size},
+                   entry.count};
     if (hash_table_put(&distinct->rows, own->key, own))
         return own;
     free(own);

@@ -1,6 +1,6 @@
 // An aggregate with DISTINCT whose result is wanted after every row. The accumulator is given a row
-// when the first of its like comes, and takes it back when the last has gone, so it must be one that
-// can remove any row. Zeroed, with the accumulator's state after it, it is empty.
+// when the first of its like comes, and takes it back when the last has gone, so it must be one
+// that can remove any row. Zeroed, with the accumulator's state after it, it is empty.
 #pragma once
 
 #include "ext/base/hash_table.h"

@@ -122,4 +122,3 @@ bool stage_commit(Task *task, Error *error) {
     report_late_rows(task);
     return true;
 }
-

@@ -134,4 +134,3 @@ void stage_release(Task *task) {
     buffer_free(&local->moves);
     row_buffer_free(&local->out);
 }
-

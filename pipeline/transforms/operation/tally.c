@@ -8,9 +8,9 @@
 #include <stdalign.h>
 
 typedef enum {
-    FORM_PLAIN,  // the accumulator's own state
+    FORM_PLAIN,    // the accumulator's own state
     FORM_DISTINCT, // a Distinct
-    FORM_BUFFER, // the accumulator's state, and it is a Buffer, as are the next two
+    FORM_BUFFER,   // the accumulator's state, and it is a Buffer, as are the next two
     FORM_RECORDS,
     FORM_BAG,
 } Form;
@@ -25,7 +25,9 @@ struct Aggregate {
 
 static Form form_of(const Step *step, const StepCall *call) {
     const Accumulator *accumulator = call->site.function->accumulator;
-    Form form = !accumulator->merge ? FORM_RECORDS : accumulator->release ? FORM_BUFFER : FORM_PLAIN;
+    Form form = !accumulator->merge    ? FORM_RECORDS
+                : accumulator->release ? FORM_BUFFER
+                                       : FORM_PLAIN;
     // What is plain and can remove is a sum of some kind, to which the order of rows is nothing.
     bool is_running = step->kind == STEP_OVER && form == FORM_PLAIN && accumulator->remove;
     return !call->is_distinct ? form : is_running ? FORM_DISTINCT : FORM_BAG;
@@ -150,7 +152,7 @@ bool tally_merge(Tallier *tallier, void *tally, const void *later, Error *error)
     for (EACH_AGGREGATE(aggregate, tallier)) {
         Call call = call_of(tallier, aggregate, error);
         if (!invocation_conclude(&call, merge(aggregate, (char *)tally + aggregate->offset,
-                                   (const char *)later + aggregate->offset, &call)))
+                                              (const char *)later + aggregate->offset, &call)))
             return false;
     }
     return true;
@@ -180,7 +182,9 @@ static bool replay(Tallier *tallier, const Aggregate *aggregate, const Buffer *k
 static bool find_result(Tallier *tallier, const Aggregate *aggregate, void *own, Call *call) {
     const Accumulator *accumulator = aggregate->accumulator;
     bool replays = aggregate->form >= FORM_RECORDS;
-    void *state = replays ? arena_allocate(call->scratch, 1, accumulator->size) : aggregate->form == FORM_DISTINCT ? (void *)((Distinct *)own)->state : own;
+    void *state = replays ? arena_allocate(call->scratch, 1, accumulator->size)
+                  : aggregate->form == FORM_DISTINCT ? (void *)((Distinct *)own)->state
+                                                     : own;
     if (!state)
         return false;
     bool ok = (!replays || replay(tallier, aggregate, own, state, call)) &&
@@ -194,8 +198,8 @@ bool tally_results(Tallier *tallier, void *tally, Value *results, Error *error) 
     arena_reset(&tallier->scratch);
     for (EACH_AGGREGATE(aggregate, tallier)) {
         Call call = call_of(tallier, aggregate, error);
-        if (!invocation_conclude(&call,
-                      find_result(tallier, aggregate, (char *)tally + aggregate->offset, &call)))
+        if (!invocation_conclude(
+                &call, find_result(tallier, aggregate, (char *)tally + aggregate->offset, &call)))
             return false;
         results[aggregate->result] = call.result;
     }
@@ -222,7 +226,8 @@ static bool load(const Aggregate *aggregate, void *state, Text bytes, Call *call
     case FORM_PLAIN:
         return bytes.size == aggregate->size && memcpy(state, bytes.data, bytes.size);
     case FORM_DISTINCT:
-        return distinct_add_bag(state, &(Buffer){.data = (char *)bytes.data, .size = bytes.size}, call);
+        return distinct_add_bag(state, &(Buffer){.data = (char *)bytes.data, .size = bytes.size},
+                                call);
     default:
         buffer_append(state, bytes);
         return buffer_check(state, call->error);

@@ -93,4 +93,3 @@ bool script_plan_columns(Node *node, Error *error) {
     buffer_format(json, "],\"goesOn\":%d}", node->dead_letter != NULL);
     return buffer_check(json, error);
 }
-

@@ -55,4 +55,3 @@ bool script_locate_row(const Task *task, size_t row, Error *error) {
 bool script_locate_failure(const Script *script, size_t line, Error *error) {
     return script_locate_line(script, javascript_source_line(&script->compiled, line), error);
 }
-

@@ -67,8 +67,8 @@ static bool hand_over(Task *task, Child *child, size_t first, size_t count, Erro
                           error))
         return false;
     Text reply;
-    if (!child_ask(child, FRAME_ROWS, buffer_text(&worker->writer.json), &worker->output.replies, &reply,
-                   error)) {
+    if (!child_ask(child, FRAME_ROWS, buffer_text(&worker->writer.json), &worker->output.replies,
+                   &reply, error)) {
         if (child->failed_row > 0 && child->failed_row <= count)
             script_locate_row(task, first + child->failed_row - 1, error);
         return script_locate_failure(task->self, child->failed_line, error);
