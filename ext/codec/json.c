@@ -37,7 +37,32 @@ ALWAYS_INLINE const char *skip_string(const char *at, const char *end) {
 
 static const char *skip_container(const char *at, const char *end) {
     size_t depth = 1;
-    for (at++; (at = json_scan_structure(at, end)) < end;) {
+    at++;
+#ifdef __SSE2__
+    // Until there is an escape, the parity of the quotes tells which brackets are within strings.
+    unsigned within = 0;
+    for (; end - at >= JSON_BLOCK_SIZE; at += JSON_BLOCK_SIZE) {
+        __m128i block = json_block_load(at);
+        unsigned quotes = json_block_find(block, '"');
+        unsigned others =
+            (unsigned)_mm_movemask_epi8(json_block_brackets(block) | json_block_equal(block, '\\'));
+        if (others && json_block_find(block, '\\'))
+            break;
+        for (; others; others &= others - 1) {
+            int place = __builtin_ctz(others);
+            if (within != (unsigned)__builtin_parity(quotes & ((1U << place) - 1)))
+                continue;
+            if ((at[place] | 0x20) == '{')
+                depth++;
+            else if (--depth == 0)
+                return at + place + 1;
+        }
+        within ^= (unsigned)__builtin_parity(quotes);
+    }
+    if (within)
+        at = skip_string(at - 1, end);
+#endif
+    while ((at = json_scan_structure(at, end)) < end) {
         if (*at == '"')
             at = skip_string(at, end);
         else if ((*at++ | 0x20) == '{')

@@ -21,6 +21,12 @@ static inline unsigned json_block_find(__m128i block, char byte) {
     return (unsigned)_mm_movemask_epi8(json_block_equal(block, byte));
 }
 
+// A square bracket differs from a curly one in one bit.
+static inline __m128i json_block_brackets(__m128i block) {
+    __m128i curled = block | _mm_set1_epi8(0x20);
+    return json_block_equal(curled, '{') | json_block_equal(curled, '}');
+}
+
 static inline __m128i json_block_quoting(__m128i block) {
     return _mm_or_si128(json_block_equal(block, '"'), json_block_equal(block, '\\'));
 }
@@ -105,15 +111,13 @@ static inline const char *json_scan_digits(const char *at, const char *end) {
     return at;
 }
 
-// The first `"` or bracket; else `end`. A square bracket differs from a curly one in one bit.
+// The first `"` or bracket; else `end`.
 static inline const char *json_scan_structure(const char *at, const char *end) {
 #ifdef __SSE2__
     for (; end - at >= JSON_BLOCK_SIZE; at += JSON_BLOCK_SIZE) {
         __m128i block = json_block_load(at);
-        __m128i curled = block | _mm_set1_epi8(0x20);
-        unsigned mask = (unsigned)_mm_movemask_epi8(json_block_equal(block, '"') |
-                                                    json_block_equal(curled, '{') |
-                                                    json_block_equal(curled, '}'));
+        unsigned mask =
+            (unsigned)_mm_movemask_epi8(json_block_equal(block, '"') | json_block_brackets(block));
         if (mask)
             return at + __builtin_ctz(mask);
     }

@@ -3,6 +3,7 @@
 #include "ext/codec/csv.h"
 #include "ext/codec/json_canonical.h"
 #include "ext/codec/json_path.h"
+#include "ext/codec/json_shape.h"
 #include "ext/files/reader.h"
 #include "ext/types/infer.h"
 #include "ext/types/value_json.h"
@@ -64,6 +65,9 @@ void fuzz_csv(Text input, Arena *arena, Buffer *out) {
     csv_index_free(&quick);
     csv_index_free(&portable);
 
+    csv_append_field(out, input, ',');
+    REQUIRE(text_equal(csv_unquote(buffer_text(out), arena), input), input);
+    buffer_clear(out);
     read_file(input, FILE_FORMAT_CSV, arena, out);
 }
 
@@ -79,12 +83,45 @@ static void walk(Text json, int depth, Arena *arena) {
         walk(value, depth - 1, arena);
 }
 
+// A line that has the shape of the first is valid, and has the members that the validator finds.
+static void check_shapes(Text lines, Arena *arena, Buffer *out) {
+    static JsonMarks marks;
+    Text model, line;
+    if (lines.size > JSON_SHAPE_MAX_SIZE || !text_split(&lines, '\n', &model) ||
+        !json_validate_members(model, out, &(Error){0}))
+        return;
+    JsonShape *shape = json_shape_of(text_trim(model), arena);
+    while (text_split(&lines, '\n', &line)) {
+        char *padded = memset(arena_bytes(arena, line.size + JSON_SHAPE_SLACK), '1',
+                              line.size + JSON_SHAPE_SLACK);
+        line.data = memcpy(padded, line.data, line.size);
+        json_mark(&marks, line);
+        const JsonSpan *spans = json_shape_match(shape, &marks);
+        buffer_clear(out);
+        REQUIRE(!spans || json_validate_members(line, out, &(Error){0}), line);
+        const JsonMember *members = (const void *)out->data;
+        for (size_t i = 0; i < out->size / sizeof *members; i++)
+            REQUIRE(members[i].value.data == padded + spans[i].start &&
+                        members[i].value.size == spans[i].end - spans[i].start,
+                    line);
+    }
+}
+
 void fuzz_json(Text input, Arena *arena, Buffer *out) {
     walk(input, 8, arena);
+    json_append_string(out, input);
+    REQUIRE(text_equal(json_read_string(buffer_text(out), arena), input), input);
+    buffer_clear(out);
+    check_shapes(input, arena, out);
+    buffer_clear(out);
     read_file(input, FILE_FORMAT_JSON, arena, out);
     if (!json_validate(input, &(Error){0}))
         return;
     REQUIRE(utf8_valid_size(input) == input.size, input);
+    Text value = text_trim(input);
+    REQUIRE(json_value_size(arena_format(arena, "%.*s,\"and what follows it\"]}",
+                                         TEXT_ARGS(value))) == value.size,
+            input);
 
     json_append_canonical(out, input, JSON_KEYS_SORTED, arena);
     Text once = arena_copy(arena, buffer_text(out));
