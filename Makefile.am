@@ -55,6 +55,7 @@ libext_a_SOURCES = \
 	ext/codec/json_path.c ext/codec/json_path.h \
 	ext/codec/json_scan.h \
 	ext/codec/json_shape.c ext/codec/json_shape.h \
+	ext/codec/json_string.c \
 	ext/codec/json_validate.c \
 	ext/codec/keccak.c ext/codec/keccak.h \
 	ext/codec/letter_case.c ext/codec/letter_case.h \
