@@ -14,7 +14,7 @@ static bool may_need_escape(const char *bytes) {
     return (((word - ones * ' ') & ~word) | ((others - ones) & ~others)) & ones * 0x80;
 }
 
-void copy_append_text(Buffer *out, Text text) {
+static void copy_append_text(Buffer *out, Text text) {
     static const char escapes[256] = {['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r', ['\\'] = '\\'};
     size_t plain = 0;
     while (plain + 8 <= text.size && !may_need_escape(text.data + plain))

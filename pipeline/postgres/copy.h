@@ -6,4 +6,3 @@
 // Appends one field. Postgres cannot store NUL, so text and JSON lose theirs. `scratch` is cleared
 // first.
 void copy_append_value(Buffer *out, const Type *type, Value value, Buffer *scratch);
-void copy_append_text(Buffer *out, Text text);

@@ -74,8 +74,9 @@ bool solana_transaction_read(SolanaTransaction *transaction, Text json, Error *e
                : error_set(error, "it is not in the json encoding");
 }
 
-bool solana_transaction_address(const SolanaTransaction *transaction, Text index, Text *address,
-                                Error *error) {
+// The address of the account that a number stands for.
+static bool solana_transaction_address(const SolanaTransaction *transaction, Text index,
+                                       Text *address, Error *error) {
     int64_t number = reply_number(index);
     if (number < 0 || (uint64_t)number >= transaction->address_count)
         return error_set(error, "it has %zu accounts, and none with the index '%.*s'",

@@ -29,10 +29,6 @@ typedef struct {
 // `json` is an element of a block's `transactions`.
 bool solana_transaction_read(SolanaTransaction *transaction, Text json, Error *error);
 
-// The address of the account that a number stands for.
-bool solana_transaction_address(const SolanaTransaction *transaction, Text index, Text *address,
-                                Error *error);
-
 typedef struct {
     int64_t index;  // among those with the same parent
     int64_t parent; // the index of the outer instruction that led to it; -1 if it is one itself

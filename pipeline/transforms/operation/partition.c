@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-void *partitions_find(Partitions *partitions, Text key, size_t size, Error *error) {
+// Finds a partition, or makes it of `size` zeroed bytes, due never. NULL on failure.
+static void *partitions_find(Partitions *partitions, Text key, size_t size, Error *error) {
     Partition *partition = hash_table_get(&partitions->by_key, key);
     if (partition)
         return partition;

@@ -16,10 +16,8 @@ typedef struct {
     Heap by_due;
 } Partitions;
 
-// Finds a partition, or makes it of `size` zeroed bytes, due never. NULL on failure.
-void *partitions_find(Partitions *partitions, Text key, size_t size, Error *error);
-
-// The same for a row of the stage's feed.
+// Finds the partition of a row of the stage's feed, or makes it of `size` zeroed bytes, due never.
+// NULL on failure.
 void *partitions_of_row(Partitions *partitions, Stage *stage, const Value *row, size_t size,
                         Error *error);
 
