@@ -192,10 +192,10 @@ const JsonSpan *json_shape_match(JsonShape *shape, const JsonMarks *marks) {
     if (!(byte_mask_has_vectors() ? follow_with_vectors(shape, marks) : follow_steps(shape, marks)))
         return NULL;
     const Step *steps = shape->steps.items;
-    JsonSpan *span = shape->spans;
-    const Member *end = shape->members.items + shape->members.count;
-    for (const Member *member = shape->members.items; member != end; member++)
-        *span++ = (JsonSpan){steps[member->start.step].found + member->start.offset,
-                             steps[member->end.step].found + member->end.offset};
+    for (size_t i = 0; i < shape->members.count; i++) {
+        const Member *member = &shape->members.items[i];
+        shape->spans[i] = (JsonSpan){steps[member->start.step].found + member->start.offset,
+                                     steps[member->end.step].found + member->end.offset};
+    }
     return shape->spans;
 }
