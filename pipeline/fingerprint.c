@@ -5,22 +5,23 @@
 #include <xxhash.h>
 
 static const char *const tuning_keys[] = {
-    "batch_size",        "batch_flush_interval",
-    "description",       "headers",
-    "max_batch_size",    "min_batch_interval",
-    "on_error",          "parallelism",
-    "secret_name",       "telemetry",
-    "max_block_range",   "poll_interval",
-    "confirmations",     "reorg_depth",
-    "properties",        "timeout_ms",
-    "message_max_bytes", "compression_level",
-    "skip_on_error",     "timeout",
-    "memory_limit",
+    "batch_size",    "batch_flush_interval", "description",
+    "headers",       "max_batch_size",       "min_batch_interval",
+    "on_error",      "parallelism",          "secret_name",
+    "telemetry",     "max_block_range",      "poll_interval",
+    "confirmations", "reorg_depth",          "properties",
+    "timeout_ms",    "message_max_bytes",    "compression_level",
+    "skip_on_error",
 };
 
-static bool is_tuning(Text key) {
-    for (size_t i = 0; i < COUNT_OF(tuning_keys); i++)
-        if (text_is(key, tuning_keys[i]))
+// These are tuning too, but the first edition of the fingerprint counted them, and all of `mode`.
+static const char *const later_tuning_keys[] = {"timeout", "memory_limit", "url"};
+
+typedef enum { EDITION_FIRST, EDITION_LATEST } Edition;
+
+static bool is_among(Text key, const char *const *keys, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (text_is(key, keys[i]))
             return true;
     return false;
 }
@@ -36,16 +37,36 @@ static uint64_t hash_value(const Config *config, uint64_t hash) {
     return hash;
 }
 
-uint64_t fingerprint_of(const Node *node) {
+// 0 for tuning.
+static uint64_t hash_key(Config item, Edition edition) {
+    if (is_among(item.key, tuning_keys, COUNT_OF(tuning_keys)))
+        return 0;
+    if (edition == EDITION_FIRST)
+        return hash_value(&item, 0);
+    if (is_among(item.key, later_tuning_keys, COUNT_OF(later_tuning_keys)))
+        return 0;
+    // `mode: {type: continuous, poll_interval: 5s}` counts as `mode: continuous`.
+    const Config *word = text_is(item.key, "mode") ? config_get(&item, "type") : NULL;
+    return hash_value(word ? &(Config){CONFIG_SCALAR, item.key, word->text} : &item, 0);
+}
+
+static uint64_t hash_node(const Node *node, Edition edition) {
     // A sum, so that the order of the keys does not matter.
     uint64_t hash = node->index;
     for (size_t i = 0; i < node->config->count; i++)
-        if (!is_tuning(node->config->items[i].key))
-            hash += hash_value(&node->config->items[i], 0);
+        hash += hash_key(node->config->items[i], edition);
     for (size_t i = 0; i < node->schema.count; i++) {
         const Field *field = &node->schema.fields[i];
         TypeName type = type_name(field->type);
         hash = mix(mix(hash, field->name), text_of(type.string));
     }
     return hash;
+}
+
+uint64_t fingerprint_of(const Node *node) {
+    return hash_node(node, EDITION_LATEST);
+}
+
+bool fingerprint_matches(const Node *node, uint64_t stored) {
+    return stored == hash_node(node, EDITION_LATEST) || stored == hash_node(node, EDITION_FIRST);
 }

@@ -5,3 +5,6 @@
 #include "pipeline/node.h"
 
 uint64_t fingerprint_of(const Node *node);
+
+// Whether `stored` is the node's, as this version of Turbo or an earlier one would have written it.
+bool fingerprint_matches(const Node *node, uint64_t stored);

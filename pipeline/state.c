@@ -198,7 +198,7 @@ static bool load_parts(State *state, sqlite3_stmt *query, Part *parts, Error *er
         const Node *node = pipeline->nodes.items[count];
         if (!text_is(column_bytes(query, 0), node->name))
             return changed(pipeline->name, error);
-        if ((uint64_t)sqlite3_column_int64(query, 1) != fingerprint_of(node))
+        if (!fingerprint_matches(node, (uint64_t)sqlite3_column_int64(query, 1)))
             return changed(node->name, error);
         parts[count] = (Part){
             arena_copy(&pipeline->arena, column_bytes(query, 3)),

@@ -119,6 +119,43 @@ def test_kills_lose_and_repeat_nothing(tmp_path, uninterrupted):
     assert results(tmp_path) == uninterrupted
 
 
+def tuned(folder, mode, **limits):
+    script = {"type": "script", "from": "src", "primary_key": "id", "language": "javascript"}
+    transforms = {"same": script | {"script": "function invoke(row) { return row }"} | limits}
+    sinks = {"out": {"type": "file", "from": "same", "path": "out.csv"}}
+    return write(folder, [{"id": 1}], sinks, transforms, mode=mode)
+
+
+def follow_to(path, id):
+    append(path.parent, [{"id": i} for i in range(2, id + 1)])
+    expected = "id\n" + "".join(f"{i}\n" for i in range(1, id + 1))
+    with running(path) as process:
+        wait_until(lambda: size(path.parent / "out.csv") >= len(expected), process)
+        stop(process)
+    assert (path.parent / "out.csv").read_text() == expected
+    return process.log.read_text()
+
+
+def test_a_poll_interval_may_change_but_not_the_mode(tmp_path):
+    follow_to(tuned(tmp_path, FOLLOW), 1)
+    assert "resuming" in follow_to(tuned(tmp_path, "continuous", timeout="9s"), 2)
+    assert "'src' has changed" in fail(tuned(tmp_path, {"type": "bounded"}), 2)
+
+
+def test_fingerprints_of_the_first_edition_still_match(tmp_path):
+    path = tuned(tmp_path, FOLLOW, timeout="5s", memory_limit=512)
+    follow_to(path, 1)
+    first_edition = {
+        "src": 2767564415405760036,
+        "same": 7040938765243327471,
+        "out": 6754033431742521916,
+    }
+    for name, fingerprint in first_edition.items():
+        update = f"UPDATE node SET fingerprint = {fingerprint} WHERE name = '{name}'"
+        select(tmp_path / ".turbo" / "pipeline.db", update)
+    assert "resuming" in follow_to(path, 2)
+
+
 def test_a_changed_query_or_input_is_not_mixed_in(tmp_path):
     interrupt(paced(tmp_path, 1))
     message = fail(paced(tmp_path, 1000, "SELECT id, 200 / n AS q FROM both"), 2)

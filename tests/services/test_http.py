@@ -14,6 +14,7 @@ from runs import (
     printing,
     running,
     sql,
+    stop,
     succeed,
     wait_until,
     webhook,
@@ -126,6 +127,19 @@ def test_a_refusal_stops_the_run_and_no_key_is_shown_or_kept(
     assert "no route" in message and "swordfish" not in message
     state = b"".join(file.read_bytes() for file in (tmp_path / ".turbo").iterdir())
     assert state and b"swordfish" not in state
+
+
+def test_a_url_may_change_before_a_resume(tmp_path, endpoint):
+    endpoint.answer = echo
+    for count, key in enumerate(["stale", "fresh"], 1):
+        url = f"{endpoint.url}/?key={key}"
+        nodes = {"h": handler(endpoint, url=url)}
+        path = write(tmp_path, TWO[:count], webhook(endpoint, "h", url=url), nodes, mode=FOLLOW)
+        with running(path) as runner:
+            wait_until(lambda due=2 * count: len(endpoint.requests) >= due, runner)
+            stop(runner)
+    sent = [(request.path.split("=")[1], request.json) for request in endpoint.requests]
+    assert sent == [("stale", TWO[:1])] * 2 + [("fresh", TWO[1:])] * 2
 
 
 def test_skip_on_error_drops_refused_rows(tmp_path, endpoint):
