@@ -271,6 +271,7 @@ librunner_a_SOURCES = \
 	pipeline/rate_limit.c pipeline/rate_limit.h \
 	pipeline/redirect.c pipeline/redirect.h \
 	pipeline/rejects.c \
+	pipeline/rounding.c pipeline/rounding.h \
 	pipeline/row_json.c pipeline/row_json.h \
 	pipeline/row_parser.c pipeline/row_parser.h \
 	pipeline/run.h \

@@ -4,6 +4,7 @@
 #include "ext/codec/wide.h"
 #include "ext/types/cast.h"
 #include "ext/types/value_text.h"
+#include "pipeline/rounding.h"
 
 // ---- Reading a declaration, such as Map(String, Tuple(`a b` Nullable(Decimal(9, 2))))
 
@@ -107,6 +108,8 @@ static const struct {
     {"UInt64", {.kind = TARGET_INTEGER, &type_uint64}},
     {"UInt128", {.kind = TARGET_INTEGER, &type_u256, .bits = 128}},
     {"UInt256", {.kind = TARGET_INTEGER, &type_u256}},
+    {"Float32", {.kind = TARGET_FLOAT, .bits = 32}},
+    {"Float64", {.kind = TARGET_FLOAT, .bits = 64}},
     {"Decimal", {.kind = TARGET_DECIMAL}},
     {"Date", {.kind = TARGET_DATE, .first_year = 1970, .last_year = 2148}},
     {"Date32", {.kind = TARGET_DATE, .first_year = 1900, .last_year = 2299}},
@@ -121,6 +124,8 @@ static bool needs_check(const ClickHouseTarget *target) {
         return true;
     if (target->kind == TARGET_DATE)
         return type->kind == TYPE_DATE || type->kind == TYPE_TIMESTAMP;
+    if (target->kind == TARGET_FLOAT)
+        return rounding_matters(type);
     if (target->kind == TARGET_DECIMAL)
         return type->kind == TYPE_DECIMAL && type->scale > target->scale;
     return target->kind == TARGET_INTEGER && type_is_numeric(type) &&
@@ -157,18 +162,14 @@ static Text digits_of(const Type *type, Value value, Arena *scratch) {
     return buffer_move(&digits, scratch);
 }
 
-// Text that is no number is left for the server to refuse.
 static bool check_decimals(const Type *type, Value value, int scale, Arena *scratch, Error *error) {
     Text digits = digits_of(type, value, scratch);
-    if (!digits.data)
-        return error_set_memory(error);
-    NumberParts parts;
-    bool is_exact = true;
-    if (!number_split(digits, &parts) || !wide_from_parts(&(Wide){0}, &parts, scale, &is_exact) ||
-        is_exact)
-        return true;
-    error_format(error, "%.*s has more than its %d decimals", TEXT_BRIEF(digits), scale);
-    return error_hint(error, "round the value, or declare a Decimal with more");
+    return digits.data ? rounding_check_scale(digits, scale, error) : error_set_memory(error);
+}
+
+static bool check_float(const Type *type, Value value, int bits, Arena *scratch, Error *error) {
+    Text digits = digits_of(type, value, scratch);
+    return digits.data ? rounding_check_float(digits, bits, error) : error_set_memory(error);
 }
 
 static bool narrow(const ClickHouseTarget *target, Value *value, Arena *scratch, Error *error) {
@@ -212,6 +213,8 @@ bool clickhouse_target_admit(const ClickHouseTarget *target, const Type **type, 
     switch (target->kind) {
     case TARGET_INTEGER:
         return narrow(target, value, scratch, error);
+    case TARGET_FLOAT:
+        return check_float(*type, *value, target->bits, scratch, error);
     case TARGET_DECIMAL:
         return check_decimals(*type, *value, target->scale, scratch, error);
     case TARGET_DATE:

@@ -8,6 +8,7 @@ typedef enum {
     TARGET_UNCHECKED,
     TARGET_TEXT, // nested values are written as JSON
     TARGET_INTEGER,
+    TARGET_FLOAT,
     TARGET_DECIMAL,
     TARGET_DATE,
 } ClickHouseTargetKind;
@@ -19,7 +20,7 @@ struct ClickHouseTarget {
     const Type *type; // of the values
     ClickHouseTargetKind kind;
     const Type *integer;       // INTEGER: the values are cast to this,
-    int bits;                  // and must then fit these, if it is wider than the column
+    int bits;                  // and must then fit these, if it is wider; FLOAT: its size
     int scale;                 // DECIMAL
     int first_year, last_year; // DATE
 

@@ -3,6 +3,7 @@
 #include "ext/base/suggest.h"
 #include "ext/codec/number.h"
 #include "ext/types/type_name.h"
+#include "pipeline/rounding.h"
 
 const char *postgres_type(const Type *type, Arena *arena) {
     static const char *const names[] = {
@@ -128,12 +129,21 @@ static bool create(Postgres *postgres, const PostgresTable *table, const char *n
 
 enum { FOUND_NAME, FOUND_TYPE, FOUND_CATEGORY, FOUND_SCALE, FOUND_IS_REQUIRED };
 
+// A domain counts as the type that it stands on.
 static const char columns_query[] =
-    "SELECT attname, format_type(atttypid, atttypmod), typcategory,"
-    "  information_schema._pg_numeric_scale(atttypid, atttypmod),"
+    "SELECT attname, format_type(base, modifier), typcategory,"
+    "  information_schema._pg_numeric_scale(base, modifier),"
     "  attnotnull AND NOT atthasdef AND attidentity = ''"
-    " FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid"
+    " FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid,"
+    "  information_schema._pg_truetypid(pg_attribute, pg_type) base,"
+    "  information_schema._pg_truetypmod(pg_attribute, pg_type) modifier"
     " WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped";
+
+// 0 if the column holds no floats.
+static int float_bits(const PGresult *found, int row) {
+    Text name = postgres_cell(found, row, FOUND_TYPE);
+    return text_is(name, "real") ? 32 : text_is(name, "double precision") ? 64 : 0;
+}
 
 // Whether a column takes values of `type` as they are. Text is left for Postgres to read.
 static bool fits(const Type *type, const PGresult *found, int row) {
@@ -143,14 +153,13 @@ static bool fits(const Type *type, const PGresult *found, int row) {
         return true;
     if (type_is_json(type) || text_starts_with(name, TEXT("json")))
         return text_starts_with(name, TEXT("json")) || type->kind == TYPE_VARIANT;
-    if (type->kind == TYPE_TIMESTAMP && text_is(name, "date"))
-        return false; // Postgres would drop the time of day
+    if (type->kind == TYPE_TIMESTAMP)
+        return text_starts_with(name, TEXT("timestamp")); // a date or a time would keep only half
     if (type_is_temporal(type))
         return category == (type->kind == TYPE_INTERVAL ? 'T' : 'D');
     if (!type_is_numeric(type))
         return type->kind == TYPE_BOOLEAN ? category == 'B' : text_is(name, "bytea");
-    bool is_float = text_is(name, "real") || text_is(name, "double precision");
-    if (is_float)
+    if (float_bits(found, row))
         return type->kind == TYPE_INTEGER || type->kind == TYPE_DOUBLE ||
                (type->kind == TYPE_DECIMAL && type->scale > 0);
     int64_t scale;
@@ -158,13 +167,42 @@ static bool fits(const Type *type, const PGresult *found, int row) {
     return category == 'N' && !(type->kind == TYPE_DECIMAL && has_scale && scale < type->scale);
 }
 
-static bool check_column(const PostgresColumn *column, const PGresult *found, Error *error) {
+// Where the type does not settle whether a value fits, each one is checked.
+static void note_rounding(PostgresColumn *column, const PGresult *found, int row) {
+    int64_t scale;
+    if (!column->type || !rounding_matters(column->type))
+        return;
+    if (float_bits(found, row)) {
+        column->rounds = ROUNDS_TO_FLOAT;
+        column->precision = float_bits(found, row);
+    } else if (!type_is_numeric(column->type) &&
+               number_parse_integer(postgres_cell(found, row, FOUND_SCALE), &scale)) {
+        column->rounds = ROUNDS_TO_SCALE;
+        column->precision = (int)scale;
+    }
+}
+
+bool postgres_column_admit(const PostgresColumn *column, Text digits, Error *error) {
+    return column->rounds == ROUNDS_NEVER ||
+           (column->rounds == ROUNDS_TO_FLOAT ? rounding_check_float : rounding_check_scale)(
+               digits, column->precision, error) ||
+           error_prefix(error, "column '%.*s'", TEXT_BRIEF(column->name));
+}
+
+static bool check_column(PostgresColumn *column, const PGresult *found, Error *error) {
     Suggestion suggestion = {.typed = column->name};
     for (int row = 0; row < PQntuples(found); row++) {
         Text name = postgres_cell(found, row, FOUND_NAME);
         suggestion_consider(&suggestion, name);
         if (!text_equal(name, column->name))
             continue;
+        if (column->is_exact && float_bits(found, row)) {
+            error_format(error, "its column '%.*s' holds floats, which would round the values",
+                         TEXT_ARGS(name));
+            return error_hint(error, "make the column %s, or accept that with `type: %s`",
+                              column->declaration, PQgetvalue(found, row, FOUND_TYPE));
+        }
+        note_rounding(column, found, row);
         if (fits(column->type, found, row))
             return true;
         error_format(error, "its column '%.*s' is %s, which cannot hold every %s", TEXT_ARGS(name),
@@ -212,8 +250,8 @@ static bool check_key(Postgres *postgres, const PostgresTable *table, const char
     return has_index;
 }
 
-static bool check(Postgres *postgres, const PostgresTable *table, const char *name,
-                  const PGresult *found, Error *error) {
+static bool check(Postgres *postgres, PostgresTable *table, const char *name, const PGresult *found,
+                  Error *error) {
     bool is_fit = true;
     for (size_t i = 0; is_fit && i < table->columns.count; i++)
         is_fit = check_column(&table->columns.items[i], found, error);
@@ -223,7 +261,7 @@ static bool check(Postgres *postgres, const PostgresTable *table, const char *na
     return is_fit || error_prefix(error, "table %s does not fit", name);
 }
 
-static bool ensure(Postgres *postgres, const PostgresTable *table, const char *name, Error *error) {
+static bool ensure(Postgres *postgres, PostgresTable *table, const char *name, Error *error) {
     // Runners that start together would otherwise collide in the catalogue.
     if (!postgres_begin(postgres, "turbo: create tables", error))
         return false;
@@ -234,7 +272,7 @@ static bool ensure(Postgres *postgres, const PostgresTable *table, const char *n
     return is_ready && postgres_run(postgres, "COMMIT", error);
 }
 
-bool postgres_table_ensure(Postgres *postgres, const PostgresTable *table, Error *error) {
+bool postgres_table_ensure(Postgres *postgres, PostgresTable *table, Error *error) {
     Buffer name = {0};
     postgres_append_table(&name, table);
     bool is_ready =

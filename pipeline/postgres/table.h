@@ -12,6 +12,11 @@ typedef struct {
     const Type *type;        // of the values that will be written; NULL if any column will do
     bool is_key;
     bool is_optional; // an existing table may lack it
+    bool is_exact;    // Postgres computes its values, so an existing column may not hold floats
+
+    // Set by postgres_table_ensure, if an existing column might round a value of `type`.
+    enum { ROUNDS_NEVER, ROUNDS_TO_FLOAT, ROUNDS_TO_SCALE } rounds;
+    int precision; // the float's bits, or the scale
 } PostgresColumn;
 
 typedef struct {
@@ -29,7 +34,10 @@ const char *postgres_type(const Type *type, Arena *arena);
 bool postgres_table_check_names(const PostgresTable *table, Error *error);
 
 // Creates the table and its schema, or says how the existing table does not fit.
-bool postgres_table_ensure(Postgres *postgres, const PostgresTable *table, Error *error);
+bool postgres_table_ensure(Postgres *postgres, PostgresTable *table, Error *error);
+
+// Refuses a value that the column would round. `digits` is the value as it will be sent.
+bool postgres_column_admit(const PostgresColumn *column, Text digits, Error *error);
 
 void postgres_append_name(Buffer *sql, Text name);
 void postgres_append_table(Buffer *sql, const PostgresTable *table);

@@ -14,14 +14,14 @@ enum { POSITION_LIFETIME_DAYS = 90 };
 
 // ---- Planning
 
-static const char *staging_query(Node *node, bool stages_like_table) {
+static const char *staging_query(Node *node) {
     const PostgresWriter *writer = node->self;
     Buffer sql = {0};
     buffer_append_string(&sql, "SELECT 0::bigint AS _gs_order, ''::text AS _gs_op");
     for (size_t i = 0; i < writer->fields.count; i++) {
         const Field *field = &node->schema.fields[writer->fields.items[i]];
         buffer_append_string(&sql, ", ");
-        if (stages_like_table) {
+        if (writer->stages_like_table) {
             postgres_append_name(&sql, field->name);
         } else {
             const char *type = postgres_type(field->type, node->arena);
@@ -29,20 +29,20 @@ static const char *staging_query(Node *node, bool stages_like_table) {
         }
         buffer_format(&sql, " AS c%zu", i);
     }
-    if (stages_like_table) {
+    if (writer->stages_like_table) {
         buffer_append_string(&sql, " FROM ");
         postgres_append_table(&sql, &writer->table);
     }
     return buffer_move(&sql, node->arena).data;
 }
 
-bool postgres_writer_plan(Node *node, bool stages_like_table, Error *error) {
+bool postgres_writer_plan(Node *node, Error *error) {
     PostgresWriter *writer = node->self;
     writer->table.schema = text_of(writer->schema_name);
     writer->table.name = text_of(writer->table_name);
     if (!postgres_table_check_names(&writer->table, error))
         return config_locate(node->config, error);
-    const char *query = staging_query(node, stages_like_table);
+    const char *query = staging_query(node);
     if (!query)
         return error_set_memory(error);
 
@@ -160,7 +160,12 @@ bool postgres_writer_work(Task *task, Error *error) {
             if (!rows_cell(task->input, row, column, &value, error))
                 return false;
             buffer_append_byte(text, '\t');
+            size_t start = text->size;
             copy_append_value(text, fields[column].type, value, &local->scratch);
+            if (writer->stages_like_table &&
+                !postgres_column_admit(&writer->table.columns.items[i],
+                                       text_drop(buffer_text(text), start), error))
+                return rows_blame(task->input, row, error);
         }
         buffer_append_byte(text, '\n');
     }

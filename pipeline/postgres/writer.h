@@ -25,7 +25,8 @@ struct PostgresWriter {
     // The sink's keys and its `plan` set these.
     const char *secret_name, *schema_name, *table_name;
     PostgresTable table;
-    VECTOR(size_t) fields;                               // the input's columns that are sent
+    VECTOR(size_t) fields;  // the input's columns that are sent
+    bool stages_like_table; // each field is a column of `table`, and is staged as that one's type
     bool (*apply)(PostgresWriter *writer, Error *error); // moves `lines` into `table`
 
     PostgresLines gathered; // what waits for a flush
@@ -50,9 +51,8 @@ typedef struct {
     Buffer scratch;
 } PostgresTask;
 
-// For `plan`, once `table.columns` and `fields` are set: names the table, and the staging table,
-// whose columns have the types of the table's if `stages_like_table`, else those of the input.
-bool postgres_writer_plan(Node *node, bool stages_like_table, Error *error);
+// For `plan`, once `table.columns` and `fields` are set: names the table, and the staging table.
+bool postgres_writer_plan(Node *node, Error *error);
 
 // For `apply`: copies the lines into the staging table, which is emptied at the commit.
 bool postgres_writer_stage(PostgresWriter *writer, Error *error);

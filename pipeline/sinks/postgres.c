@@ -208,6 +208,7 @@ static bool postgres_plan(Node *node, Error *error) {
     PostgresWriter *writer = &sink->writer;
     sink->node = node;
     writer->apply = apply;
+    writer->stages_like_table = true;
     for (size_t i = 0; i < node->schema.count; i++) {
         const Field *field = &node->schema.fields[i];
         if (text_is(field->name, OP_COLUMN))
@@ -218,7 +219,7 @@ static bool postgres_plan(Node *node, Error *error) {
             return error_set_memory(error);
     }
     return (!sink->update_where || check_update_where(node, sink->update_where, error)) &&
-           postgres_writer_plan(node, true, error);
+           postgres_writer_plan(node, error);
 }
 
 static bool postgres_open(Node *node, Error *error) {

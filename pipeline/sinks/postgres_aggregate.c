@@ -20,6 +20,7 @@ typedef enum { FOLD_SUM, FOLD_COUNT, FOLD_AVG, FOLD_MIN, FOLD_MAX } FoldFunction
 typedef struct {
     const char *from, *type;
     FoldFunction function;
+    bool is_exact; // neither its input nor its `type` asks for floats
 } Entry;
 
 // What a column of the totals is made of.
@@ -28,6 +29,7 @@ typedef enum { PART_GROUP, PART_SUM, PART_ROWS, PART_VALUES, PART_MIN, PART_MAX 
 typedef struct {
     PartKind kind;
     const char *value; // as SQL over the staging table
+    bool is_exact;
 } Part;
 
 typedef struct {
@@ -95,7 +97,8 @@ static bool add_part(Node *node, Text name, const char *type, Part part, Error *
         if (text_equal(table->columns.items[i].name, name))
             return config_error(sink->aggregate, error, "two columns are called '%.*s'",
                                 TEXT_BRIEF(name));
-    PostgresColumn column = {name, type, .is_key = part.kind == PART_GROUP};
+    PostgresColumn column = {name, type, .is_key = part.kind == PART_GROUP,
+                             .is_exact = part.is_exact};
     return (vector_push(node->arena, &table->columns, column) &&
             vector_push(node->arena, &sink->parts, part)) ||
            error_set_memory(error);
@@ -119,6 +122,7 @@ static const char *stage_input(Node *node, const Config *config, Entry *entry, b
         config_format_location(config, error);
         return NULL;
     }
+    entry->is_exact = !entry->type && type->kind != TYPE_DOUBLE;
     if (!entry->type)
         entry->type = is_addend ? "NUMERIC" : postgres_type(type, node->arena);
     const char *value = NULL;
@@ -136,7 +140,8 @@ static bool add_group(Node *node, const Config *config, Error *error) {
     if (!read_entry(node, config, true, &entry, error))
         return false;
     const char *value = stage_input(node, config, &entry, false, error);
-    return value && add_part(node, config->key, entry.type, (Part){PART_GROUP, value}, error);
+    return value && add_part(node, config->key, entry.type,
+                             (Part){PART_GROUP, value, entry.is_exact}, error);
 }
 
 static bool add_aggregate(Node *node, const Config *config, Error *error) {
@@ -147,16 +152,17 @@ static bool add_aggregate(Node *node, const Config *config, Error *error) {
     if (!read_entry(node, config, false, &entry, error))
         return false;
     if (entry.function == FOLD_COUNT)
-        return add_part(node, name, entry.type ? entry.type : "BIGINT", (Part){PART_ROWS, ""},
-                        error);
+        return add_part(node, name, entry.type ? entry.type : "BIGINT",
+                        (Part){PART_ROWS, "", !entry.type}, error);
     bool is_addend = entry.function == FOLD_SUM || entry.function == FOLD_AVG;
     const char *value = stage_input(node, config, &entry, is_addend, error);
     if (!value)
         return false;
     if (entry.function != FOLD_AVG)
-        return add_part(node, name, entry.type, (Part){kinds[entry.function], value}, error);
+        return add_part(node, name, entry.type,
+                        (Part){kinds[entry.function], value, entry.is_exact}, error);
     return add_part(node, arena_format(node->arena, "%s_sum", name.data), entry.type,
-                    (Part){PART_SUM, value}, error) &&
+                    (Part){PART_SUM, value, entry.is_exact}, error) &&
            add_part(node, arena_format(node->arena, "%s_count", name.data), "BIGINT",
                     (Part){PART_VALUES, value}, error);
 }
@@ -221,7 +227,7 @@ static bool aggregate_plan(Node *node, Error *error) {
     if (node->is_partitioned)
         node_warn(node, "Kafka repeats rows after a crash or a rebalance, and they would count "
                         "twice; upsert them with `type: postgres`, and aggregate that table");
-    if (!postgres_writer_plan(node, false, error))
+    if (!postgres_writer_plan(node, error))
         return false;
     sink->fold = fold_statement(node);
     return sink->fold || error_set_memory(error);

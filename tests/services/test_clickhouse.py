@@ -160,6 +160,8 @@ def test_values_that_fit_a_declared_column_keep_their_meaning(tmp_path, clickhou
         ("id, ARRAY[ARRAY[256]] AS v", {"v": "Array(Array(UInt8))"}, "256"),
         ("id, map(ARRAY[256], ARRAY[1]) AS v", {"v": "Map(UInt8, Int64)"}, "256"),
         ("id, named_struct('a', 1.5e0, 'b', 256) AS v", {"v": "Tuple(Float64, UInt8)"}, "256"),
+        ("id, 9007199254740993 AS v", {"v": "Float64"}, "would round 9007199254740993"),
+        ("id, ARRAY['16777217'] AS v", {"v": "Array(Float32)"}, "would round 16777217"),
         ("id, 256e0 AS v", {"v": "UInt8"}, "256"),
         ("id, CAST(1.999 AS DECIMAL(9,3)) AS v", {"v": "Decimal32(2)"}, "more than its 2 decimals"),
         ("id, DATE '2120-01-01' AS v", {"v": "DateTime"}, "1970 to 2105"),

@@ -160,8 +160,50 @@ def test_a_table_that_does_not_fit_is_reported_at_the_start(tmp_path, database, 
     assert complaint in fail(path, 2, env=database.secret)
 
 
-def test_a_timestamp_does_not_fit_a_date(tmp_path, database):
-    database.run("CREATE TABLE t (at date)")
+def send(folder, values):
+    select = ", ".join(f"{value} AS c{i}" for i, value in enumerate(values))
+    transforms = {"typed": sql(f"SELECT id, {select} FROM src")}
+    return write(folder, [{"id": 1}], {"db": postgres("typed")}, transforms)
+
+
+def test_a_number_that_its_column_would_round_stops_the_run(tmp_path, database):
+    database.run("CREATE DOMAIN price AS real")
+    for column, value, complaint in [
+        ("float8", "9007199254740993", "would round 9007199254740993"),
+        ("real", "-16777217", "would round -16777217"),
+        ("price", "16777217", "would round 16777217"),
+        ("float8", "CAST('1.000000000000000001' AS DECIMAL(38,18))", "would round 1.0000"),
+        ("float8", f"'{U256_MAX}'", "would round 1157"),
+        ("numeric(9,2)", "'1.005'", "1.005 has more than its 2 decimals"),
+    ]:
+        database.run(f"DROP TABLE IF EXISTS t; CREATE TABLE t (id int PRIMARY KEY, c0 {column})")
+        message = fail(send(tmp_path, [value]), 1, "--restart", env=database.secret)
+        assert "column 'c0'" in message and complaint in message
+        assert database.rows("SELECT * FROM t") == []
+
+
+def test_a_number_that_reads_back_fits_a_float(tmp_path, database):
+    columns = [
+        ("float8", "9007199254740992", "9.007199254740992e+15"),
+        ("real", "-16777216", "-1.6777216e+07"),
+        ("real", "0", "0"),
+        ("real", "CAST('0.1' AS DECIMAL(38,18))", "0.1"),
+        ("float8", "' 1.25e300'", "1.25e+300"),
+        ("float8", "'NaN'", "NaN"),
+        ("float8", "CAST(NULL AS BIGINT)", None),
+        ("real", "CAST(16777217 AS DOUBLE)", "1.6777216e+07"),
+        ("numeric(9,2)", "'1.500'", "1.50"),
+    ]
+    declared = ", ".join(f"c{i} {column[0]}" for i, column in enumerate(columns))
+    database.run(f"CREATE TABLE t (id int PRIMARY KEY, {declared})")
+    succeed(send(tmp_path, [column[1] for column in columns]), env=database.secret)
+    found = ", ".join(f"c{i}::text" for i in range(len(columns)))
+    assert database.rows(f"SELECT {found} FROM t") == [[column[2] for column in columns]]
+
+
+@pytest.mark.parametrize("half", ["date", "time"])
+def test_a_timestamp_does_not_fit_half_of_one(tmp_path, database, half):
+    database.run(f"CREATE TABLE t (at {half})")
     rows = [{"at": "2024-08-21 04:21:14"}]
     path = write(tmp_path, rows, {"db": postgres("src")}, schema={"at": "timestamp"})
     assert "cannot hold every TIMESTAMP" in fail(path, 2, env=database.secret)

@@ -84,3 +84,16 @@ def test_awkward_names_and_groups_stay_text(tmp_path, database):
     )
     succeed(path, env=database.secret)
     assert database.rows('TABLE "a.b"."T""; x"') == [[group, 5, 1]]
+
+
+def test_exact_totals_are_kept_as_floats_only_on_request(tmp_path, database):
+    database.run("CREATE TABLE totals (key text PRIMARY KEY, total real)")
+
+    def pipeline(**entry):
+        sink = {"type": "postgres_aggregate", "from": "src", "secret_name": "PG"}
+        sink |= {"agg_table": "totals", "aggregate": {"total": {"fn": "sum", "from": "n"} | entry}}
+        return write(tmp_path, [{"n": 2}, {"n": 3}], {"db": sink})
+
+    assert "accept that with `type: real`" in fail(pipeline(), 2, env=database.secret)
+    succeed(pipeline(type="real"), env=database.secret)
+    assert database.rows("SELECT total FROM totals") == [[5]]
