@@ -1,6 +1,7 @@
 // The aggregates that keep a running total, and those that SQLite's own can stand in for.
 #include "ext/codec/long_sum.h"
 #include "ext/functions/exact.h"
+#include "ext/functions/pick.h"
 #include "ext/types/coerce.h"
 #include "ext/types/type_name.h"
 
@@ -13,7 +14,7 @@ enum {
     AVERAGE_DECIMALS = 4, // likewise
 };
 
-// SQLite orders every scalar as its type does, but would order a nested value as text.
+// SQLite would order a nested value as text. Intervals have declarations of their own.
 static bool resolve_extreme(Resolution *resolution) {
     if (!type_is_json(resolution->result))
         return true;
@@ -191,9 +192,15 @@ static const Function functions[] = {
     {"approx_distinct(x ANY) -> BIGINT", .native = "count", .flags = FUNCTION_AGGREGATE,
      .help = "`count(DISTINCT x)`, which is exact.",
      .example = "approx_distinct(x) FROM (VALUES (1), (1), (2)) t(x) => 2"},
+    {"min(x INTERVAL) -> INTERVAL", .accumulator = &picker, .variant = PICK_LEAST,
+     .help = "The shortest interval.",
+     .example = "min(x::INTERVAL) FROM (VALUES ('48 hours'), ('1 day')) t(x) => 1 days"},
     {"min(x T) -> T", .native = "min", .flags = FUNCTION_AGGREGATE, .resolve = resolve_extreme,
      .help = "The smallest value of any scalar type.",
      .example = "min(to_i256(x)) FROM (VALUES (1), (-2)) t(x) => -2"},
+    {"max(x INTERVAL) -> INTERVAL", .accumulator = &picker, .variant = PICK_GREATEST,
+     .help = "The longest interval.",
+     .example = "max(x::INTERVAL) FROM (VALUES ('48 hours'), ('1 day')) t(x) => 48 hours"},
     {"max(x T) -> T", .native = "max", .flags = FUNCTION_AGGREGATE, .resolve = resolve_extreme,
      .help = "The largest value of any scalar type.",
      .example = "max(to_u256(x)) FROM (VALUES ('9'), ('10')) t(x) => 10"},

@@ -1,4 +1,5 @@
 // Calls: of scalar functions, aggregates and window functions.
+#include "ext/functions/pick.h"
 #include "ext/functions/site.h"
 #include "ext/rewrite/binder.h"
 
@@ -175,8 +176,11 @@ static Expr *bind_accumulation(Binder *binder, const Scope *scope, const Node *n
     if (!call)
         return NULL;
     const Function *function = call->function;
+    // A picker cannot take back a row that leaves a frame, so `arrange` keeps the rows for it.
+    bool is_arranged = node->is_distinct || node->order.count ||
+                       (node->window && function->accumulator == &picker);
     if (!function->native || (function->accumulator && !node->window))
-        return node->is_distinct || node->order.count ? arrange(binder, scope, node, call) : call;
+        return is_arranged ? arrange(binder, scope, node, call) : call;
     bool is_distinct = node->is_distinct || expr_is_call(call, "approx_distinct");
     if (node->window && (is_distinct || node->order.count))
         return binder_fail(binder, "with OVER, %.*s() takes no DISTINCT or ORDER BY",

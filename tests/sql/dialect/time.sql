@@ -51,3 +51,13 @@ SELECT gap > INTERVAL '1 day', gap = INTERVAL '2 days', -gap < INTERVAL '-1 day'
        array_has([INTERVAL '2 days'], gap), array_sort([gap, INTERVAL '1 day'])
 FROM (SELECT TIMESTAMP '2024-01-03 00:00:00' - TIMESTAMP '2024-01-01 00:00:00' AS gap);
 --> [true, true, true, true, "48 hours", true, ["1 days", "48 hours"]]
+
+SELECT min(x::INTERVAL), max(x::INTERVAL), max(DISTINCT x::INTERVAL), min(x), max(NULL) IS NULL
+FROM (VALUES ('48 hours'), ('1 day'), (NULL), ('1 month'), ('40 days')) t(x);
+--> ["1 days", "40 days", "40 days", "1 day", true]
+
+SELECT max(x::INTERVAL) OVER (ORDER BY n ROWS 1 PRECEDING)
+FROM (VALUES (1, '48 hours'), (2, '1 day'), (3, '1 hour')) t(n, x) ORDER BY n;
+--> ["48 hours"]
+--> ["48 hours"]
+--> ["1 days"]
