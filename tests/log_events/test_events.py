@@ -233,6 +233,16 @@ def test_bad_rows_can_be_set_aside(tmp_path):
     assert ["zero" in reason for reason in reasons] == [True, True, True, False]
 
 
+def test_a_row_that_fails_on_both_sides_of_a_join_is_set_aside_once(tmp_path):
+    events = [event(i, str(i)) | {"severity": i % 3} for i in range(4)]
+    query = """SELECT a.severity AS s FROM logs a JOIN logs b
+        ON 6 / a.severity = 6 / b.severity"""
+    joined = results(tmp_path, query, events, on_error={"dead_letter": "bad.jsonl"})
+    assert len(joined) == 2
+    records = [json.loads(line)["record"] for line in (tmp_path / "bad.jsonl").open()]
+    assert [record["id"] for record in records] == ["0", "3"]
+
+
 def test_a_doubled_backslash_gets_a_warning():
     done = filtered(r"SELECT REGEXP_REPLACE(message, '\\d+', '') AS message FROM logs", [EVENT])
     assert rows(done)[0]["message"] == EVENT["message"]

@@ -28,6 +28,7 @@ typedef struct {
     Buffer moves;
     size_t next_move;
     RowBuffer out;
+    Buffer set_aside; // for each row of the input at hand, up to the last that was: whether it was
 } Local;
 
 static inline void stage_add_move(Local *local, Move move) {

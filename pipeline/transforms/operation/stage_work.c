@@ -29,6 +29,18 @@ static bool check_time(void *context, const Value *row, Error *error) {
     return error_hint(error, "drop such rows in a view, with WHERE eventtimestamp IS NOT NULL");
 }
 
+// Several feeds may read a row, as both sides of a self-join do, but it is set aside only once.
+static bool set_aside(Task *task, size_t input, size_t row, Error *error) {
+    Buffer *marks = &((Local *)task->local)->set_aside;
+    while (marks->size <= row && !marks->failed)
+        buffer_append_byte(marks, false);
+    if (!buffer_check(marks, error))
+        return false;
+    bool is_new = !marks->data[row];
+    marks->data[row] = true;
+    return !is_new || node_reject_row(task, input, row, error, error);
+}
+
 // A stretch that fails is halved until the rows at fault are found, if they may be set aside.
 static bool run_feed(Task *task, Intake *intake, Stretch stretch, Error *error) {
     size_t count = intake->rows.rows.count;
@@ -39,7 +51,7 @@ static bool run_feed(Task *task, Intake *intake, Stretch stretch, Error *error) 
     row_buffer_truncate(&intake->rows, count);
     size_t middle = stretch.first + (stretch.end - stretch.first) / 2;
     if (middle == stretch.first)
-        return node_reject_row(task, stretch.input, stretch.first, error, error);
+        return set_aside(task, stretch.input, stretch.first, error);
     return run_feed(task, intake, (Stretch){stretch.input, stretch.first, middle}, error) &&
            run_feed(task, intake, (Stretch){stretch.input, middle, stretch.end}, error);
 }
@@ -61,6 +73,7 @@ static bool run_input(Task *task, size_t input, Error *error) {
     const Outlet *outlet = part_outlet(task, input);
     const Cut *cuts = (const void *)outlet->cuts.data;
     size_t count = outlet->cuts.size / sizeof *cuts;
+    buffer_clear(&((Local *)task->local)->set_aside);
     for (size_t i = 0, first = 0; i <= count; i++) {
         Cut cut = i < count ? cuts[i] : (Cut){task->inputs[input]->count, outlet->watermark};
         if (!run_feeds(task, (Stretch){input, first, cut.row}, error))
@@ -132,5 +145,6 @@ void stage_release(Task *task) {
         cursor_free(&local->cursors[i]);
     free(local->intakes);
     buffer_free(&local->moves);
+    buffer_free(&local->set_aside);
     row_buffer_free(&local->out);
 }
