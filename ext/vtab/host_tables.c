@@ -11,7 +11,7 @@
 
 #include <stdlib.h>
 
-enum { SAMPLE_ROWS = 1000 };
+enum { SAMPLE_ROWS = 1000, MAX_DEPTH = 32 };
 
 typedef struct {
     sqlite3 *db;
@@ -103,9 +103,15 @@ static bool find_table(void *context, const TableName *name, Relation *relation,
 
 bool host_tables_rewrite(sqlite3 *db, Text sql, Arena *arena, Schema *schema, Buffer *out,
                          Error *error) {
+    // Binding samples a view, which may itself call turbo_rewrite.
+    static _Thread_local int depth;
+    if (depth == MAX_DEPTH)
+        return error_set(error, "a query reads itself, or others more than %d deep", MAX_DEPTH);
     BindOptions options = {&(Tables){db, arena}, find_table};
     const Syntax *syntax = rewrite_parse(sql, DIALECT_TURBO, arena, error);
+    depth++;
     const Query *query = syntax ? rewrite_bind(syntax, &options, arena, error) : NULL;
+    depth--;
     if (query && rewrite_emit(query, out, error)) {
         *schema = rewrite_schema(query);
         return true;
@@ -148,6 +154,16 @@ static void loader_free(void *pointer) {
     free(loader);
 }
 
+// Only a column without a declared type has integers among its reals.
+static bool check_digits(const Type *type, Value stored, Value value, Error *error) {
+    if (type->kind != TYPE_DOUBLE || stored.tag != VALUE_INTEGER ||
+        (value.real < 0x1p63 && (int64_t)value.real == stored.integer))
+        return true;
+    error_format(error, "%lld would lose digits, since others have a point and make it a DOUBLE",
+                 (long long)stored.integer);
+    return error_hint(error, "declare the column NUMERIC, or REAL to accept the rounding");
+}
+
 static bool load(Loader *loader, sqlite3_context *context, sqlite3_value **carriers, Error *error) {
     Value name, column, stored, value;
     if (!carrier_read(carriers[0], &type_text, &name) || value_is_null(name) ||
@@ -159,7 +175,8 @@ static bool load(Loader *loader, sqlite3_context *context, sqlite3_value **carri
         return false;
     arena_reset(&loader->scratch);
     const Type *found = carrier_read_any(carriers[2], &stored);
-    if (!stored_read(loader->type, found, stored, &loader->scratch, &value, error))
+    if (!stored_read(loader->type, found, stored, &loader->scratch, &value, error) ||
+        !check_digits(loader->type, stored, value, error))
         return error_prefix(error, "%.*s", TEXT_ARGS(column.bytes));
     carrier_return(context, loader->type, value, SQLITE_TRANSIENT);
     return true;

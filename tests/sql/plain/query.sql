@@ -27,6 +27,16 @@ SELECT * FROM q;
 --> NULL|0.5|NULL
 --> 1|1.25|NULL
 
+CREATE TABLE t(a);
+INSERT INTO t VALUES (9007199254740993), (0.5);
+CREATE VIRTUAL TABLE temp.q USING turbo_query('SELECT a FROM t');
+SELECT * FROM q;
+--! t\.a: 9007199254740993 would lose digits
+
+CREATE TEMP VIEW v AS SELECT turbo_rewrite('SELECT * FROM v') AS x;
+SELECT * FROM v;
+--! a query reads itself
+
 -- One query reads another, with its types.
 CREATE VIRTUAL TABLE temp.a USING turbo_query('SELECT {n: [to_u256(7)]} AS s');
 CREATE VIRTUAL TABLE temp.b USING turbo_query('SELECT s.n[1] - 2 FROM a');
