@@ -77,8 +77,9 @@ static bool check_width(const Chunk *chunk, Record record, Error *error) {
         return error_hint(error, "the first missing column is '%.*s'; the row is: %.*s",
                           TEXT_BRIEF(chunk->layout->names[record.count]),
                           TEXT_BRIEF(chunk_text(chunk, record)));
-    return error_hint(error, "a field that holds '%c' must be in double quotes",
-                      chunk->layout->dialect.delimiter);
+    return error_hint(error, "a field that holds '%c' must be in double quotes%s",
+                      chunk->layout->dialect.delimiter,
+                      chunk->layout->is_padded ? ", with no blank before them" : "");
 }
 
 static bool index_record(Chunk *chunk, Record record, bool has_stray, Error *error) {

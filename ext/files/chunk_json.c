@@ -59,8 +59,11 @@ static const RowsMethods methods = {json_cell, chunk_locate};
 
 bool chunk_next_json(const Chunk *chunk, Record *record) {
     Text rest = text_drop(buffer_text(&chunk->bytes), record->end);
-    while (rest.size && ascii_is_space(rest.data[0]))
-        rest = text_drop(rest, 1);
+    // Files that were joined with `cat` may each begin with a byte order mark.
+    do {
+        while (rest.size && ascii_is_space(rest.data[0]))
+            rest = text_drop(rest, 1);
+    } while (text_consume(&rest, UTF8_BYTE_ORDER_MARK));
     if (rest.size == 0)
         return false;
     size_t size;

@@ -39,10 +39,27 @@ static bool check_signature(const Layout *layout, Text head, Error *error) {
     return layout_hint_encoding(layout, "UTF-16LE", error);
 }
 
+static bool looks_like_json(Text content) {
+    return text_starts_with(content, TEXT("{")) || text_starts_with(content, TEXT("["));
+}
+
+// The quote that closes a CSV field that opens at `at`; or `at`, if there is no such field.
+static size_t skip_quoted(Text text, size_t at) {
+    if (text.data[at] != '"' || (at > 0 && !strchr(",;\t|\"", text.data[at - 1])))
+        return at;
+    const char *end = memchr(text.data + at + 1, '"', text.size - at - 1);
+    return end ? (size_t)(end - text.data) : at;
+}
+
+// A line break within a quoted name says nothing about the file's.
 char layout_newline(Text text) {
-    for (size_t i = 0; i + 1 < text.size && text.data[i] != '\n'; i++)
+    text_consume(&text, UTF8_BYTE_ORDER_MARK);
+    bool may_be_csv = !looks_like_json(text_trim(text));
+    for (size_t i = 0; i + 1 < text.size && text.data[i] != '\n'; i++) {
         if (text.data[i] == '\r' && text.data[i + 1] != '\n' && text.data[i + 1] != '\r')
             return '\r';
+        i = may_be_csv ? skip_quoted(text, i) : i;
+    }
     return '\n';
 }
 
@@ -78,8 +95,7 @@ ReadStatus layout_detect(Layout *layout, Head head, const ReaderOptions *options
         return head.is_whole ? READ_END : READ_IDLE;
 
     FileFormat format = options->format ? options->format : file_format_of(layout->name);
-    bool looks_like_json = content.data[0] == '{' || content.data[0] == '[';
-    if (format == FILE_FORMAT_JSON || (format == FILE_FORMAT_UNKNOWN && looks_like_json))
+    if (format == FILE_FORMAT_JSON || (format == FILE_FORMAT_UNKNOWN && looks_like_json(content)))
         return detect_json(layout, content);
     layout->framing = FRAMING_CSV;
     layout->dialect.delimiter = format == FILE_FORMAT_TSV ? '\t' : ',';
@@ -91,9 +107,12 @@ bool layout_add_partitions(Layout *layout, const char *path, Arena *arena, Error
     Text folders = text_between(path, slash ? slash : path);
     for (Text folder; text_split(&folders, '/', &folder);) {
         size_t equals = text_find(folder, TEXT("="));
-        if (equals != TEXT_NOT_FOUND && equals > 0 &&
-            !vector_push(arena, &layout->partitions,
-                         (Partition){text_take(folder, equals), text_drop(folder, equals + 1)}))
+        if (equals == TEXT_NOT_FOUND || equals == 0)
+            continue;
+        Partition partition = {text_take(folder, equals), text_drop(folder, equals + 1)};
+        if (text_is(partition.value, "__HIVE_DEFAULT_PARTITION__")) // as Spark spells NULL
+            partition.value.size = 0;
+        if (!vector_push(arena, &layout->partitions, partition))
             return error_set_memory(error);
     }
     return true;
@@ -110,14 +129,17 @@ static bool bind_header(Layout *layout, Error *error) {
     const Columns *columns = layout->columns;
     for (size_t field = 0; field < layout->width; field++) {
         size_t column = find_column(columns, layout->names[field]);
-        if (column == SIZE_MAX && !columns->only_declared) {
+        bool is_taken = column != SIZE_MAX && layout->origins[column].field != LAYOUT_NO_FIELD;
+        if ((column == SIZE_MAX || is_taken) && !columns->only_declared) {
+            // Of two names that differ only in letter case, the exact one is not the stranger.
+            if (is_taken && text_equal(layout->names[field], columns->schema.fields[column].name))
+                field = layout->origins[column].field;
             error_format(error, "%s has the column '%.*s', which the first file read lacked",
                          layout->name, TEXT_BRIEF(layout->names[field]));
             return error_hint(error, "read files with other columns through another source");
         }
         if (column != SIZE_MAX &&
-            (layout->origins[column].field == LAYOUT_NO_FIELD ||
-             text_equal(layout->names[field], columns->schema.fields[column].name)))
+            (!is_taken || text_equal(layout->names[field], columns->schema.fields[column].name)))
             layout->origins[column].field = field;
     }
     for (size_t i = 0; !columns->only_declared && i < columns->schema.count; i++)

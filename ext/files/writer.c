@@ -81,9 +81,13 @@ static bool spreadsheet_alters(const Type *type, Text text) {
     if (type_is_numeric(type))
         return type->kind != TYPE_DOUBLE && text.size > SPREADSHEET_EXACT_DIGITS;
     Text trimmed = text_trim(text);
-    if (type->kind != TYPE_TEXT || trimmed.size == 0)
+    bool may_alter =
+        type->kind == TYPE_TEXT || type->kind == TYPE_VARIANT || type->kind == TYPE_INTERVAL;
+    if (!may_alter || trimmed.size == 0)
         return false;
     double real;
+    if (type->kind == TYPE_VARIANT) // as JSON, only a number could be misread
+        return text.size > SPREADSHEET_EXACT_DIGITS && number_parse_double(trimmed, &real);
     char first = trimmed.data[0];
     return first == '=' || first == '+' || first == '-' || first == '@' ||
            number_parse_double(trimmed, &real);

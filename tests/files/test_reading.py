@@ -190,6 +190,33 @@ def test_a_folder_is_read_in_natural_order(folder):
     assert folder.read("d/*/part*.csv") == expected[:2] + expected[3:]
 
 
+def test_a_partition_may_be_null(folder):
+    folder.put("d/day=1/part.csv", "a,b\n1,w\n")
+    folder.put("d/day=__HIVE_DEFAULT_PARTITION__/part.csv", "a,b\n2,x\n")
+    assert [row["day"] for row in folder.read("d")] == [1, None]
+
+
+@pytest.mark.parametrize("header", ["a,b,B", "a,B,b"])
+def test_a_further_column_in_another_letter_case_is_not_dropped(folder, header):
+    folder.put("d/1.csv", "a,b\n1,2\n")
+    folder.put("d/2.csv", f"{header}\n3,4,5\n")
+    assert "2.csv has the column 'B'" in folder.refusal("d")
+
+
+@pytest.mark.parametrize("inside, end", [("\r", "\n"), ("\r", "\r\n"), ("\n", "\r")])
+def test_a_break_within_a_name_is_not_the_line_ending(folder, inside, end):
+    folder.put("t.csv", f'"a{inside}b","c""{inside}d"{end}1,2{end}3,4')
+    assert [list(row.values()) for row in folder.read("t.csv")] == [[1, 2], [3, 4]]
+
+
+def test_joined_json_files_may_each_have_a_byte_order_mark(folder):
+    assert folder.read(folder.put("t.jsonl", f"\ufeff{LINES}" * 2)) == ROWS * 2
+
+
+def test_a_blank_before_a_quote_is_named(folder):
+    assert "no blank before" in folder.refusal(folder.put("t.csv", 'a, b\n1, "x, y"\n'))
+
+
 def test_two_stars_stand_for_any_number_of_folders(folder):
     for n, name in enumerate(["d/0.csv", "d/a/1.csv", "d/a/b/2.csv", "d/a/b/3.log", "e/b/4.csv"]):
         folder.put(name, f"n,m\n{n},0\n")

@@ -65,6 +65,14 @@ def test_spreadsheet_keeps_text_as_text(folder):
     assert written[0][1:] == [f'="{10**29}"', "-5"]
 
 
+def test_spreadsheet_guards_variants_and_intervals(folder):
+    folder.put("in.jsonl", f'{{"v": {10**29}, "i": "-1 day"}}\n{{"v": -5, "i": "1 day"}}\n')
+    sink = {"path": "out.csv", "spreadsheet": True}
+    folder.read("in.jsonl", sink=sink, schema={"v": "VARIANT", "i": "INTERVAL"})
+    _, *written = csv.reader((folder / "out.csv").read_text("utf-8").splitlines())
+    assert written == [[f'="{10**29}"', '="-1 days"'], ["-5", "1 days"]]
+
+
 def test_an_old_file_keeps_its_link_and_permissions(folder):
     (folder / folder.put("real.csv", "old\n")).chmod(0o600)
     (folder / "out.csv").symlink_to("real.csv")
