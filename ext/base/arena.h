@@ -70,5 +70,8 @@ void arena_free(Arena *arena);
                       sizeof *(vector)->items) &&                                                  \
      ((vector)->items[(vector)->count] = (__VA_ARGS__), ++(vector)->count))
 
+// The place after the last item. An empty vector has no items to count from.
+#define vector_end(vector) ((vector)->count ? (vector)->items + (vector)->count : (vector)->items)
+
 bool vector_make_room(Arena *arena, void *items_address, size_t count, size_t *capacity,
                       size_t item_size);

@@ -279,7 +279,7 @@ static bool split_entries(Call *call, Entry **entries, size_t *count) {
     while (pairs.count && pairs.items[pairs.count - 1].key.size == 0)
         pairs.count--;
     bool ok = regex_check(between, call->error);
-    for (Entry *pair = pairs.items; ok && pair && pair < pairs.items + pairs.count; pair++) {
+    for (Entry *pair = pairs.items; ok && pair != vector_end(&pairs); pair++) {
         pair->value = regex_start(within, pair->key);
         pair->key = take_piece(within, &pair->value);
         ok = regex_check(within, call->error);

@@ -90,7 +90,7 @@ StreamTable *lower_over(Planner *planner, Select *select) {
     select->where = split_substitute(&split, select->qualify);
     select->qualify = NULL;
     split_add_calls(&split);
-    for (Item *item = select->items.items; item < select->items.items + select->items.count; item++)
+    for (Item *item = select->items.items; item != vector_end(&select->items); item++)
         for (size_t i = 0; !item->value && i < split.calls.count; i++)
             planner_push(planner, &item->excluded, (Name){split_column(&split, "result", i), true});
     const StreamTable *table = finish_over(&split, select_find_column(planner, select, time));

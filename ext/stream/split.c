@@ -282,8 +282,7 @@ static bool names_item(const Select *select, const Node *node) {
 }
 
 void split_substitute_items(Split *split, Select *select) {
-    for (Item *item = select->items.items; item < select->items.items + select->items.count;
-         item++) {
+    for (Item *item = select->items.items; item != vector_end(&select->items); item++) {
         if (item->value && !item->name.text.data)
             item->name.text = item->value->kind == NODE_NAME || item->value->kind == NODE_FIELD
                                   ? item->value->name.text

@@ -237,8 +237,7 @@ TimeRole select_role(const Planner *planner, const Select *select, const Node *v
 
 // Of the first item that gives a column of that name.
 static TimeRole role_of_name(const Planner *planner, const Select *select, Text name) {
-    for (const Item *item = select->items.items; item < select->items.items + select->items.count;
-         item++) {
+    for (const Item *item = select->items.items; item != vector_end(&select->items); item++) {
         if (item->value) {
             bool is_column = item->value->kind == NODE_NAME || item->value->kind == NODE_FIELD;
             if (text_equal(name, item->name.text.size || !is_column ? item->name.text

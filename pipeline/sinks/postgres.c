@@ -32,7 +32,7 @@ static bool check_update_where(const Node *node, const Config *map, Error *error
     static const char *const operators[] = {"=", ">", ">=", "<", "<=", "!=", "<>"};
     if (map->kind != CONFIG_MAP)
         return config_error(map, error, "update_where maps columns to operators: {version: '>'}");
-    for (const Config *item = map->items; item < map->items + map->count; item++) {
+    for (const Config *item = map->items; item != vector_end(map); item++) {
         if (schema_find(node->schema, item->key, true) == SIZE_MAX ||
             text_is(item->key, OP_COLUMN)) {
             error_format(error, "update_where: there is no column '%.*s'", TEXT_BRIEF(item->key));

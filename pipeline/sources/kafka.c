@@ -48,7 +48,8 @@ static bool source_plan(Node *node, Error *error) {
     if (!fields)
         return error_set_memory(error);
     size_t count = 0;
-    for (const Field *field = declared.fields; field < declared.fields + declared.count; field++)
+    for (const Field *field = declared.fields; field && field < declared.fields + declared.count;
+         field++)
         if (!text_is(field->name, OP_COLUMN) && schema_find(added, field->name, true) == SIZE_MAX)
             fields[count++] = *field;
     source->payload = (Schema){fields, count};

@@ -211,7 +211,7 @@ static bool add_with_timestamps(Fetcher *fetcher, Logs logs, RowMaker *maker, Er
         return false;
     size_t count = 0;
     int64_t asked = -1;
-    for (const Log *log = logs.items; is_wanted && log < logs.items + logs.count; log++)
+    for (const Log *log = logs.items; is_wanted && log != vector_end(&logs); log++)
         if (!log->has_timestamp && log->block != asked)
             evm_ask_block(fetcher->rpc, &calls[count++], asked = log->block, false);
     if (!chain_run(fetcher->rpc, calls, count, error))

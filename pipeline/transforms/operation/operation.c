@@ -207,7 +207,7 @@ static bool add_part(Builder *builder, const Entry *entry, const Step *step, Err
         return false;
     *(Part *)node->self = (Part){operation, step, entry->origin, entry->event};
     operation->parts[step->index] = node;
-    for (const Feed *feed = step->feeds.items; feed < step->feeds.items + step->feeds.count; feed++)
+    for (const Feed *feed = step->feeds.items; feed != vector_end(&step->feeds); feed++)
         for (size_t i = 0; i < feed->reads.count; i++)
             if (!graph_connect(operation->parts[feed->reads.items[i]->index], node, error))
                 return false;
