@@ -35,7 +35,7 @@ static const Expr *trace(const Lifter *lifter, const Expr *expr) {
 }
 
 static bool is_cell(const Lifter *lifter, const Expr *expr) {
-    return expr->kind == EXPR_COLUMN && expr->source == lifter->table;
+    return lifter->table && expr->kind == EXPR_COLUMN && expr->source == lifter->table;
 }
 
 // The number of the statement's own column for `expr`, which is added unless it is there.
