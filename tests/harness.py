@@ -39,7 +39,9 @@ def turbo(*arguments, **options):
 def host_environment():
     """What a program needs to load the extension: a sanitized one needs its runtime first."""
     runtime = os.environ.get("TURBO_SANITIZER_RUNTIME")
-    return {"LD_PRELOAD": runtime} if runtime else {}
+    # GCC 12's runtime misreads a loaded library's thread-local block if that happens to lie 16
+    # bytes into a page, and its search for leaks then crashes. It has no need to track the block.
+    return {"LD_PRELOAD": runtime, "ASAN_OPTIONS": "intercept_tls_get_addr=0"} if runtime else {}
 
 
 def sqlite(script, database=":memory:", **options):
