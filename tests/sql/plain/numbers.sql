@@ -64,7 +64,7 @@ SELECT turbo_call('fetch_abi(VARCHAR)', NULL);
 --! cannot be called this way
 
 -- Text is an ordinary number, as it is to SQLite's own sum.
-SELECT turbo_sum(column1), turbo_avg(column1), median(column1) FROM (VALUES ('1'), ('2'));
+SELECT turbo_sum(column1), turbo_avg(column1), turbo_median(column1) FROM (VALUES ('1'), ('2'));
 --> 3|1.5|1.5
 
 SELECT turbo_sum(column1) FROM (VALUES (to_u256(1)), (2.5));
