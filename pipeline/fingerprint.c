@@ -19,13 +19,6 @@ static const char *const later_tuning_keys[] = {"timeout", "memory_limit", "url"
 
 typedef enum { EDITION_FIRST, EDITION_LATEST } Edition;
 
-static bool is_among(Text key, const char *const *keys, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (text_is(key, keys[i]))
-            return true;
-    return false;
-}
-
 static uint64_t mix(uint64_t hash, Text text) {
     return XXH3_64bits_withSeed(text.data, text.size, hash);
 }
@@ -39,11 +32,11 @@ static uint64_t hash_value(const Config *config, uint64_t hash) {
 
 // 0 for tuning.
 static uint64_t hash_key(Config item, Edition edition) {
-    if (is_among(item.key, tuning_keys, COUNT_OF(tuning_keys)))
+    if (text_is_among(item.key, tuning_keys, COUNT_OF(tuning_keys)))
         return 0;
     if (edition == EDITION_FIRST)
         return hash_value(&item, 0);
-    if (is_among(item.key, later_tuning_keys, COUNT_OF(later_tuning_keys)))
+    if (text_is_among(item.key, later_tuning_keys, COUNT_OF(later_tuning_keys)))
         return 0;
     // `mode: {type: continuous, poll_interval: 5s}` counts as `mode: continuous`.
     const Config *word = text_is(item.key, "mode") ? config_get(&item, "type") : NULL;

@@ -19,6 +19,13 @@ bool text_equal_any_case(Text a, Text b) {
     return true;
 }
 
+bool text_is_among(Text text, const char *const *words, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (text_is(text, words[i]))
+            return true;
+    return false;
+}
+
 int text_compare(Text a, Text b) {
     size_t shared = a.size < b.size ? a.size : b.size;
     int order = shared ? memcmp(a.data, b.data, shared) : 0;

@@ -79,6 +79,9 @@ bool text_is(Text text, const char *word);
 bool text_is_any_case(Text text, const char *word);
 bool text_equal_any_case(Text a, Text b);
 
+// Whether `text` is exactly one of `words`.
+bool text_is_among(Text text, const char *const *words, size_t count);
+
 // Byte order, as memcmp; a prefix sorts first.
 int text_compare(Text a, Text b);
 

@@ -44,17 +44,10 @@ static bool add_entry(Reader *reader, Text name, const AbiType *inputs, const Ab
 
 // ---- Human-readable declarations
 
-static bool is_among(Text word, const char *const *words, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (text_is(word, words[i]))
-            return true;
-    return false;
-}
-
 static bool is_keyword(Text word) {
     static const char *const keywords[] = {"event",    "function", "error", "constructor",
                                            "fallback", "receive",  "struct"};
-    return is_among(word, keywords, COUNT_OF(keywords));
+    return text_is_among(word, keywords, COUNT_OF(keywords));
 }
 
 // Whether a line that begins so goes on with the declaration before it.
@@ -63,7 +56,7 @@ static bool is_continuation(Text line) {
                                             "pure",     "payable",  "returns",
                                             "virtual",  "override", "anonymous"};
     Text word = abi_next_word(&line);
-    return word.size ? is_among(word, modifiers, COUNT_OF(modifiers))
+    return word.size ? text_is_among(word, modifiers, COUNT_OF(modifiers))
                      : text_starts_with(line, TEXT("("));
 }
 

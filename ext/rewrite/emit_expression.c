@@ -56,12 +56,6 @@ static void emit_chain(Emitter *emitter, const Form *form, Exprs exprs, int stac
 
 // ---- Constants
 
-void emit_scratch(Emitter *emitter) {
-    buffer_append_quoted(emitter->out, buffer_text(&emitter->scratch), '\'');
-    emitter->out->failed |= emitter->scratch.failed;
-    buffer_clear(&emitter->scratch);
-}
-
 static void emit_blob(Emitter *emitter, Text bytes) {
     emit(emitter, "x'");
     hex_append(emitter->out, bytes);
@@ -276,10 +270,8 @@ void emit_conjunction(Emitter *emitter, Exprs conditions) {
 
 bool emit_is_table_test(Emitter *emitter, const Expr *term) {
     static const char *const signs[] = {"=", "<>", "<", "<=", ">", ">="};
-    bool compares = false;
-    for (size_t i = 0; i < COUNT_OF(signs); i++)
-        compares |= expr_is_operator(term, signs[i]);
-    if (!compares || !is_literal(expr_without_idle_casts(term->arguments.items[1])))
+    if (term->kind != EXPR_OPERATOR || !text_is_among(term->name, signs, COUNT_OF(signs)) ||
+        !is_literal(expr_without_idle_casts(term->arguments.items[1])))
         return false;
     const Expr *left = expr_without_idle_casts(term->arguments.items[0]);
     const Source *source;

@@ -21,14 +21,17 @@ static void emit_expressions(Emitter *emitter, const char *clause, Exprs exprs) 
 }
 
 static void emit_unnest(Emitter *emitter, Exprs lists) {
-    buffer_append_string(&emitter->scratch, "STRUCT<");
+    Buffer type = {0};
+    buffer_append_string(&type, "STRUCT<");
     for (size_t i = 0; i < lists.count; i++) {
-        buffer_format(&emitter->scratch, "%sc%zu ", i ? ", " : "", i + 1);
-        type_append(&emitter->scratch, lists.items[i]->type->element);
+        buffer_format(&type, "%sc%zu ", i ? ", " : "", i + 1);
+        type_append(&type, lists.items[i]->type->element);
     }
-    buffer_append_byte(&emitter->scratch, '>');
+    buffer_append_byte(&type, '>');
     emit(emitter, "turbo_unnest(");
-    emit_scratch(emitter);
+    buffer_append_quoted(emitter->out, buffer_text(&type), '\'');
+    emitter->out->failed |= type.failed;
+    buffer_free(&type);
     emit_expressions(emitter, ", ", lists);
     emit(emitter, ")");
 }
@@ -213,7 +216,6 @@ static bool emit_query(const Query *query, bool gives_rowid, Buffer *out, Error 
     if (is_planned)
         emit_statement(&emitter, out);
     out->failed |= arena.failed;
-    buffer_free(&emitter.scratch);
     plan_free(&emitter.plan);
     arena_free(&arena);
     return is_planned && buffer_check(out, error) &&

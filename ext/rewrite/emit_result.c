@@ -7,7 +7,6 @@
 
 typedef struct {
     Arena *arena;
-    Statement *statement;
     Query *root;                // a copy of the statement's, which gets the columns that are left
     const Source *table;        // the one that each result row is a row of; or NULL
     VECTOR(const Query *) path; // the stages from the root to that table
@@ -65,7 +64,7 @@ static Origin find_origin(Lifter *lifter, const Column *column) {
 }
 
 const Query *emit_lift_results(const Query *query, Statement *statement, Arena *arena) {
-    Lifter lifter = {arena, statement, arena_new(arena, Query)};
+    Lifter lifter = {arena, arena_new(arena, Query)};
     Origin *origins = arena_array(arena, Origin, query->columns.count + 1);
     if (!lifter.root || !origins)
         return NULL;

@@ -10,7 +10,6 @@ typedef struct {
     Buffer *out;
     Plan plan;
     VECTOR(const Expr *) spills; // too deep for where they stood; each becomes the CTE xN
-    Buffer scratch;
 } Emitter;
 
 void emit_expression(Emitter *emitter, const Expr *expr);
@@ -21,9 +20,6 @@ void emit_conjunction(Emitter *emitter, Exprs conditions);
 static inline void emit(Emitter *emitter, const char *sql) {
     buffer_append_string(emitter->out, sql);
 }
-
-// Appends what is in `scratch` as a string literal, and empties it.
-void emit_scratch(Emitter *emitter);
 
 // Whether a batch table can test `term` itself: it compares one of its columns with a literal.
 bool emit_is_table_test(Emitter *emitter, const Expr *term);
