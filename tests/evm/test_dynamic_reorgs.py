@@ -21,7 +21,7 @@ WHALE = 1000
 class Whales:
     """Whoever gets a large transfer is watched, and the table `seen` has transfers to those."""
 
-    def __init__(self, folder, node, store, name="pipeline", least=WHALE, **keys):
+    def __init__(self, folder, node, store, name="pipeline", least=WHALE, every="20ms", **keys):
         self.folder, self.node, self.store, self.name = folder, node, store, name
         fill = f"SELECT recipient FROM src WHERE amount >= {least}"
         transforms = {
@@ -32,11 +32,11 @@ class Whales:
         }
         sinks = {
             "seen": table("kept", path=f"{name}.db", table="seen"),
-            "clock": {"type": "file", "from": "src", "path": f"{name}.jsonl"},
+            "clock": {"type": "file", "from": "src", "path": f"{name}.jsonl", "batch_size": 1},
         }
         sources = {"src": dataset("erc20_transfers", **{"reorg_depth": 8} | keys)}
         self.path = write_nodes(
-            folder, sources, sinks, transforms, name=name, checkpoint_interval="20ms"
+            folder, sources, sinks, transforms, name=name, checkpoint_interval=every
         )
 
     def running(self, *arguments):
@@ -97,14 +97,11 @@ def test_an_orphaned_key_leaves_and_a_surviving_one_stays(tmp_path, node, backen
 def test_keys_from_outside_stay_and_can_be_deleted(tmp_path, node, backend):
     backend.run("CREATE TABLE watched (value TEXT PRIMARY KEY)")
     backend.run(f"INSERT INTO watched VALUES ('{address(7)}')")
-    whales = Whales(tmp_path, node, backend, reorg_depth=5)
+    # The stop's checkpoint is the only one, so it is the one that has the keys.
+    whales = Whales(tmp_path, node, backend, every="1h", reorg_depth=5)
     whales.pay((6, WHALE), (7, WHALE + 1), (8, WHALE + 2))
     whales.run()
     assert whales.keys() == [6, 7, 8]
-    # A start writes the keys of the last checkpoint again, so let a later one follow it.
-    with whales.running() as runner:
-        wait_until(lambda: runner.log.read_text().count("resuming") == 1, runner)
-        stop(runner)
     backend.run(f"DELETE FROM watched WHERE value = '{address(6)}'")
     node.reorg(3, node.transfer(1, 6, 1), node.transfer(1, 7, 2))
     node.mine(8)

@@ -17,6 +17,10 @@ enum { REFRESH_INTERVAL_MS = 500 };
 // The batch that restored keys count as added by, which is before any that checks them.
 enum { FIRST_BATCH = 1 };
 
+// The journal entry with the `last_change` of the last checkpoint whose keys reached the store.
+// Writing those again would bring back any that someone has deleted since.
+enum { RECEIPT = 0 };
+
 static bool serves_live_run(const Node *node) {
     return pipeline_is_backfill(node->pipeline) && node->pipeline->goes_on;
 }
@@ -64,6 +68,31 @@ static Saved saved_parse(Text parts) {
     int64_t number;
     saved.last_change = number_parse_integer(digits, &number) ? (uint64_t)number : 0;
     return saved;
+}
+
+// ---- The journal
+
+static bool write_entry(const Node *node, int64_t number, const Buffer *entry, Error *error) {
+    return buffer_check(entry, error) &&
+           (entry->size == 0 || node_journal_write(node, number, buffer_text(entry), error));
+}
+
+static bool write_receipt(const Node *node, uint64_t last_change, Error *error) {
+    Buffer digits = {0};
+    number_append_unsigned(&digits, last_change);
+    bool ok = write_entry(node, RECEIPT, &digits, error);
+    buffer_free(&digits);
+    return ok;
+}
+
+// Takes the keys out of a Saved if the receipt is for it.
+static bool apply_receipt(void *context, int64_t number, Text receipt, Error *error) {
+    (void)number, (void)error;
+    Saved *saved = context;
+    int64_t last_change;
+    if (number_parse_integer(receipt, &last_change) && (uint64_t)last_change == saved->last_change)
+        saved->change = (StoreChange){.open = saved->change.open};
+    return true;
 }
 
 // ---- The store
@@ -149,11 +178,12 @@ static bool add_entry(void *set, int64_t number, Text keys, Error *error) {
 
 static bool recall_live_keys(Node *node, Error *error) {
     DynamicTable *table = node->self;
-    StoreChange last = saved_parse(source_live_saved(node)).change;
-    return source_live_journal_read(node, 0, INT64_MAX, add_entry, &table->hidden, error) &&
+    Saved last = saved_parse(source_live_saved(node));
+    return source_live_journal_read(node, RECEIPT, RECEIPT, apply_receipt, &last, error) &&
+           source_live_journal_read(node, 1, INT64_MAX, add_entry, &table->hidden, error) &&
            source_live_journal_read(node, INT64_MIN, -1, add_entry, &table->unwritten, error) &&
-           key_set_add_list(&table->unwritten, last.final, FIRST_BATCH, error) &&
-           key_set_add_list(&table->unwritten, last.settled, FIRST_BATCH, error);
+           key_set_add_list(&table->unwritten, last.change.final, FIRST_BATCH, error) &&
+           key_set_add_list(&table->unwritten, last.change.settled, FIRST_BATCH, error);
 }
 
 bool dynamic_open(Node *node, Error *error) {
@@ -168,7 +198,7 @@ bool dynamic_open(Node *node, Error *error) {
         return true;
     if (table->store && !recall_live_keys(node, error))
         return false;
-    return node_journal_read(node, 0, (int64_t)saved.last_change, add_entry, &table->streamed,
+    return node_journal_read(node, 1, (int64_t)saved.last_change, add_entry, &table->streamed,
                              error);
 }
 
@@ -182,7 +212,10 @@ static bool append_entry(void *list, int64_t number, Text keys, Error *error) {
 // gives up can retract nothing any more, so its keys stay.
 static bool bring_store_up_to_date(Node *node, Error *error) {
     DynamicTable *table = node->self;
-    StoreChange change = saved_parse(node->saved).change;
+    Saved saved = saved_parse(node->saved);
+    if (!node_journal_read(node, RECEIPT, RECEIPT, apply_receipt, &saved, error))
+        return false;
+    StoreChange change = saved.change;
     Text given_up = saved_parse(node->former).claimant;
     change.given_up = given_up.size ? arena_copy(node->arena, given_up).data : NULL;
     Buffer final = {0};
@@ -193,6 +226,7 @@ static bool bring_store_up_to_date(Node *node, Error *error) {
     if (change.final.size || change.settled.size || change.tentative.size || change.given_up ||
         table->stored.own.table.count) {
         ok = ok && write_change(node, &change, error) &&
+             write_receipt(node, saved.last_change, error) &&
              node_journal_erase(node, INT64_MIN, -1, error);
         table->store_type->forget(table->store);
         ok = ok && reload(table, error);
@@ -224,11 +258,6 @@ void dynamic_close(Node *node) {
 }
 
 // ---- Checkpoints
-
-static bool write_entry(const Node *node, int64_t number, const Buffer *keys, Error *error) {
-    return buffer_check(keys, error) &&
-           (keys->size == 0 || node_journal_write(node, number, buffer_text(keys), error));
-}
 
 static bool journal_final_keys(const Node *node, Error *error) {
     const DynamicTable *table = node->self;
@@ -300,7 +329,8 @@ bool dynamic_acknowledge(Node *node, Text text, Error *error) {
     table->written_change = saved.last_change;
     bool is_filled = table->options.is_filled;
     pthread_mutex_lock(&table->store_lock);
-    bool ok = !is_filled || write_change(node, &saved.change, error);
+    bool ok = !is_filled || (write_change(node, &saved.change, error) &&
+                             write_receipt(node, saved.last_change, error));
     pthread_rwlock_wrlock(&table->keys_lock);
     ok = ok && (!is_filled || hand_over(table, &saved, error)) &&
          tentative_drop_until(&table->tentative, saved.last_change, error);
