@@ -531,6 +531,7 @@ librunner_a_SOURCES = \
 	pipeline/transforms/operation/event.c pipeline/transforms/operation/event.h \
 	pipeline/transforms/operation/event_plan.c \
 	pipeline/transforms/operation/feed.c \
+	pipeline/transforms/operation/grouping.c pipeline/transforms/operation/grouping.h \
 	pipeline/transforms/operation/hold.c \
 	pipeline/transforms/operation/input.c \
 	pipeline/transforms/operation/join.c \
@@ -541,6 +542,7 @@ librunner_a_SOURCES = \
 	pipeline/transforms/operation/pane.c pipeline/transforms/operation/pane.h \
 	pipeline/transforms/operation/part.h \
 	pipeline/transforms/operation/partition.c pipeline/transforms/operation/partition.h \
+	pipeline/transforms/operation/row_key.c pipeline/transforms/operation/row_key.h \
 	pipeline/transforms/operation/sessions.c \
 	pipeline/transforms/operation/slices.c \
 	pipeline/transforms/operation/stage.c pipeline/transforms/operation/stage.h \

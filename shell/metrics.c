@@ -14,7 +14,7 @@ enum { NS_PER_MS = 1000000 };
 // One node's values. Times are in nanoseconds.
 typedef struct {
     uint64_t rows_in, rows_out, rows_rejected, rows_late, logs_undecoded, errors;
-    uint64_t busy, last_success, failing, waiting;
+    uint64_t busy, serial, last_success, failing, waiting;
     uint64_t position, end, lag;
 } Sample;
 
@@ -39,6 +39,8 @@ static const Metric metrics[] = {
      offsetof(Sample, errors)},
     {"turbo_busy_seconds_total", "counter", "Time spent in the node, over all threads.",
      offsetof(Sample, busy), .is_time = true},
+    {"turbo_serial_seconds_total", "counter", "The part of that time in which it ran alone.",
+     offsetof(Sample, serial), .is_time = true},
     {"turbo_last_success_timestamp_seconds", "gauge",
      "When the node last did its work without a fault, or 0.", offsetof(Sample, last_success),
      .is_time = true},
@@ -79,6 +81,7 @@ static Sample sample_of(const Monitor *monitor, const NodeFigures *figures) {
                     .logs_undecoded = figures->logs_undecoded,
                     .errors = figures->errors,
                     .busy = figures->nanoseconds,
+                    .serial = figures->serial_nanoseconds,
                     .last_success = unix_nanoseconds(monitor, figures->succeeded_at),
                     .failing = nanoseconds_since(monitor, figures->failing_since),
                     .waiting = nanoseconds_since(monitor, figures->busy_since),

@@ -59,6 +59,7 @@ static NodeFigures add_earlier(NodeFigures figures, const NodeFigures *earlier) 
     figures.rows_rejected += earlier->rows_rejected;
     figures.rows_late += earlier->rows_late;
     figures.nanoseconds += earlier->nanoseconds;
+    figures.serial_nanoseconds += earlier->serial_nanoseconds;
     figures.logs_undecoded += earlier->logs_undecoded;
     figures.errors += earlier->errors;
     if (!figures.succeeded_at)

@@ -18,11 +18,12 @@ typedef enum {
 // What a node has done so far.
 typedef struct {
     uint64_t rows_in, rows_out, rows_rejected, rows_late;
-    uint64_t nanoseconds;    // in its callbacks, over all workers
-    uint64_t done, total;    // a source's progress
-    uint64_t logs_undecoded; // that had the topic of an ABI's event, but did not decode
-    int64_t progress_base;   // `done` and `total` count from here
-    uint64_t errors;         // failed attempts
+    uint64_t nanoseconds;        // in its callbacks, over all workers
+    uint64_t serial_nanoseconds; // of those, in the callbacks that run for one batch at a time
+    uint64_t done, total;        // a source's progress
+    uint64_t logs_undecoded;     // that had the topic of an ABI's event, but did not decode
+    int64_t progress_base;       // `done` and `total` count from here
+    uint64_t errors;             // failed attempts
 
     // Moments on node_clock, or 0 for none.
     int64_t succeeded_at;

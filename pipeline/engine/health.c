@@ -92,6 +92,7 @@ NodeFigures engine_figures(const Node *node) {
         .rows_rejected = lane->rows_rejected,
         .rows_late = lane->rows_late,
         .nanoseconds = lane->nanoseconds,
+        .serial_nanoseconds = lane->serial_nanoseconds,
         .done = lane->done,
         .total = lane->total,
         .progress_base = health->progress_base,

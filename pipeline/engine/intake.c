@@ -139,7 +139,9 @@ static SourceStatus ask(Worker *worker, const Node *source, int64_t now, Error *
     health_leave(source, worker->number);
     if (status == SOURCE_BATCH) {
         node_note_success(source);
-        lane->nanoseconds += (uint64_t)(run_nanoseconds() - start);
+        uint64_t spent = (uint64_t)(run_nanoseconds() - start);
+        lane->nanoseconds += spent;
+        lane->serial_nanoseconds += spent;
         accept_cut(worker, source, &cut);
         return status;
     }

@@ -85,8 +85,8 @@ typedef struct Lane {
     uint64_t
         last_unrecorded_block; // blocks up to this one are retracted by computing their deletes
 
-    _Atomic uint64_t rows_in, rows_out, rows_rejected, rows_late, nanoseconds, done, total,
-        logs_undecoded;
+    _Atomic uint64_t rows_in, rows_out, rows_rejected, rows_late, done, total, logs_undecoded;
+    _Atomic uint64_t nanoseconds, serial_nanoseconds; // see NodeFigures
     Health health;
 } Lane;
 

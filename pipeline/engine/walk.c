@@ -23,6 +23,19 @@ static bool shows_success(bool (*callback)(Task *, Error *), const Node *node) {
            callback == sink_type(node)->flush;
 }
 
+// Whether the callback runs beside other workers', or else in the node's turn.
+static bool is_parallel(bool (*callback)(Task *, Error *), const Node *node) {
+    switch (node->type->role) {
+    case ROLE_SOURCE:
+        return true;
+    case ROLE_TRANSFORM:
+        return callback == transform_type(node)->work;
+    default:
+        return callback == sink_type(node)->work;
+    }
+}
+
+// Calls one of a node's callbacks, and keeps its health and its figures.
 static bool call(bool (*callback)(Task *, Error *), Task *task, Error *error) {
     Worker *worker = slot_of(task)->worker;
     worker->node = task->node;
@@ -35,6 +48,8 @@ static bool call(bool (*callback)(Task *, Error *), Task *task, Error *error) {
     uint64_t spent = (uint64_t)(run_nanoseconds() - start);
     slot_of(task)->nanoseconds += spent;
     lane_of(task->node)->nanoseconds += spent;
+    if (!is_parallel(callback, task->node))
+        lane_of(task->node)->serial_nanoseconds += spent;
     Session *session = task->session;
     if (session->undecoded_logs)
         lane_of(task->node)->logs_undecoded += session->undecoded_logs;

@@ -123,6 +123,12 @@ def test_metrics_hold_the_same_figures(tmp_path):
     assert figures["turbo_rows_in_total", r"say \"when\""] == 1500
     assert figures["turbo_rows_out_total", r"say \"when\""] == 5
     assert figures["turbo_busy_seconds_total", "even"] > 0
+    assert figures["turbo_serial_seconds_total", "even"] == 0
+    assert (
+        0
+        < figures["turbo_serial_seconds_total", "src"]
+        < figures["turbo_busy_seconds_total", "src"]
+    )
     assert figures["turbo_source_position", "src"] == (tmp_path / "in.jsonl").stat().st_size
 
 

@@ -42,7 +42,8 @@ static bool find_bucket(Stage *stage, size_t feed, const Value *row, size_t side
     size_t width = step->feeds.items[feed].statement.schema.count;
     if (!stage_key(stage, feed, row, (Span){width - step->key_count, step->key_count}, error))
         return false;
-    *bucket = hash_table_get(&((Join *)stage->state)->buckets[side], buffer_text(&stage->key));
+    *bucket =
+        hash_table_get(&((Join *)stage->state)->buckets[side], buffer_text(&stage->key.bytes));
     return true;
 }
 
@@ -57,7 +58,7 @@ static bool link_row(Stage *stage, Kept *kept, const Value *row, Error *error) {
     if (!find_bucket(stage, kept->feed, row, kept->feed, &bucket, error))
         return false;
     if (!bucket) {
-        Text key = buffer_text(&stage->key);
+        Text key = buffer_text(&stage->key.bytes);
         if (!(bucket = calloc(1, sizeof *bucket + key.size)))
             return error_set_memory(error);
         bucket->size = key.size;

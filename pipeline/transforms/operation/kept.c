@@ -28,10 +28,10 @@ static Kept *push(Heap *heap, Kept *kept, Error *error) {
 
 Kept *kept_add(Stage *stage, Heap *heap, size_t feed, const Value *row, int64_t due, Error *error) {
     stage_note_due(stage, due, due);
-    buffer_clear(&stage->key);
-    record_append(&stage->key, row, width_of(stage, feed));
-    return buffer_check(&stage->key, error)
-               ? push(heap, make(feed, buffer_text(&stage->key), due, error), error)
+    buffer_clear(&stage->key.bytes);
+    record_append(&stage->key.bytes, row, width_of(stage, feed));
+    return buffer_check(&stage->key.bytes, error)
+               ? push(heap, make(feed, buffer_text(&stage->key.bytes), due, error), error)
                : NULL;
 }
 

@@ -1,60 +1,24 @@
 #include "pipeline/transforms/operation/pane.h"
 
+#include "ext/types/record.h"
+
 #include <stdlib.h>
 
-// Its tally, its key and its record lie after it, in one block.
-struct Group {
-    Group *next;
-    Text key;    // the number of its grouping set, and the stage_key of that set's columns
-    Text record; // that number again, and the values of all the keys
-    max_align_t tally[];
-};
-
-static Tallier *tallier_of(Stage *stage) {
-    return &((Grouping *)stage->state)->tallier;
+bool grouper_open(Grouper *grouper, const Step *step, Error *error) {
+    grouper->step = step;
+    return tallier_open(&grouper->tallier, step, &grouper->arena, error);
 }
 
-bool grouping_open(Stage *stage, Error *error) {
-    return tallier_open(tallier_of(stage), stage->part.step, stage->part.operation->plan.arena,
-                        error);
-}
-
-void grouping_close(Stage *stage) {
-    pane_clear(stage, &((Grouping *)stage->state)->window);
-    tallier_close(tallier_of(stage));
-}
-
-void grouping_begin(Stage *stage, int64_t start, int64_t end, const Pane *pane) {
-    Grouping *grouping = stage->state;
-    grouping->next = pane->first;
-    grouping->window.start = start;
-    grouping->window.end = end;
-}
-
-bool grouping_give(Stage *stage, Error *error) {
-    Grouping *grouping = stage->state;
-    size_t key_count = stage->part.step->keys.count;
-    Value *row = stage->values;
-    for (; grouping->next && !stage_is_full(stage); grouping->next = grouping->next->next) {
-        Text record = grouping->next->record;
-        row[GROUP_START] = value_integer(grouping->window.start);
-        row[GROUP_END] = value_integer(grouping->window.end);
-        row[GROUP_TIME] = value_integer(grouping->window.end - 1);
-        record_take(&record, row + GROUP_SET, 1 + key_count);
-        if (!tally_results(&grouping->tallier, (void *)grouping->next->tally,
-                           row + GROUP_FIRST_KEY + key_count, error) ||
-            !row_buffer_add(stage->out, row, error))
-            return false;
-    }
-    if (!grouping->next)
-        pane_clear(stage, &grouping->window);
-    return true;
+void grouper_close(Grouper *grouper) {
+    tallier_close(&grouper->tallier);
+    row_key_free(&grouper->key);
+    arena_free(&grouper->arena);
 }
 
 // ---- One pane
 
-static Group *add_group(Stage *stage, Pane *pane, Text key, Text record, Error *error) {
-    size_t tally_size = tallier_of(stage)->size;
+static Group *add_group(Grouper *grouper, Pane *pane, Text key, Text record, Error *error) {
+    size_t tally_size = grouper->tallier.size;
     Group *group = calloc(1, sizeof *group + tally_size + key.size + record.size);
     if (group) {
         char *bytes = (char *)group->tally + tally_size;
@@ -70,59 +34,60 @@ static Group *add_group(Stage *stage, Pane *pane, Text key, Text record, Error *
     return pane->last = group;
 }
 
-static Group *find_group(Stage *stage, Pane *pane, const Value *row, size_t set, Error *error) {
-    const Step *step = stage->part.step;
+static Group *find_group(Grouper *grouper, Pane *pane, const Value *row, size_t set, Error *error) {
+    const Step *step = grouper->step;
     uint64_t members = step->grouping_sets.items[set];
-    buffer_clear(&stage->key);
-    buffer_append(&stage->key, (Text){(const char *)&(uint16_t){(uint16_t)set}, sizeof(uint16_t)});
+    Buffer *bytes = &grouper->key.bytes;
+    buffer_clear(bytes);
+    buffer_append(bytes, (Text){(const char *)&(uint16_t){(uint16_t)set}, sizeof(uint16_t)});
     for (size_t i = 0; i < step->keys.count; i++)
-        if (members >> i & 1 &&
-            !stage_append_key(stage, 0, row, (Span){step->keys.first + i, 1}, error))
+        if (members >> i & 1 && !row_key_append(&grouper->key, step->feeds.items, row,
+                                                (Span){step->keys.first + i, 1}, error))
             return NULL;
-    size_t key_size = stage->key.size;
-    Group *group = hash_table_get(&pane->groups, buffer_text(&stage->key));
+    size_t key_size = bytes->size;
+    Group *group = hash_table_get(&pane->groups, buffer_text(bytes));
     if (group)
         return group;
-    record_append_integer(&stage->key, (int64_t)set);
+    record_append_integer(bytes, (int64_t)set);
     for (size_t i = 0; i < step->keys.count; i++)
-        record_append(&stage->key, members >> i & 1 ? &row[step->keys.first + i] : &(Value){0}, 1);
-    Text both = buffer_text(&stage->key);
-    return buffer_check(&stage->key, error)
-               ? add_group(stage, pane, text_take(both, key_size), text_drop(both, key_size), error)
-               : NULL;
+        record_append(bytes, members >> i & 1 ? &row[step->keys.first + i] : &(Value){0}, 1);
+    Text both = buffer_text(bytes);
+    return buffer_check(bytes, error) ? add_group(grouper, pane, text_take(both, key_size),
+                                                  text_drop(both, key_size), error)
+                                      : NULL;
 }
 
-bool pane_add(Stage *stage, Pane *pane, const Value *row, Error *error) {
-    for (size_t set = 0; set < stage->part.step->grouping_sets.count; set++) {
-        Group *group = find_group(stage, pane, row, set, error);
-        if (!group || !tally_add(tallier_of(stage), group->tally, row, error))
+bool pane_add(Grouper *grouper, Pane *pane, const Value *row, Error *error) {
+    for (size_t set = 0; set < grouper->step->grouping_sets.count; set++) {
+        Group *group = find_group(grouper, pane, row, set, error);
+        if (!group || !tally_add(&grouper->tallier, group->tally, row, error))
             return false;
     }
     return true;
 }
 
-bool pane_add_totals(Stage *stage, Pane *pane, Error *error) {
-    for (size_t set = 0; set < stage->part.step->grouping_sets.count; set++)
-        if (!stage->part.step->grouping_sets.items[set] &&
-            !find_group(stage, pane, stage->values, set, error))
+bool pane_add_totals(Grouper *grouper, Pane *pane, Error *error) {
+    for (size_t set = 0; set < grouper->step->grouping_sets.count; set++)
+        if (!grouper->step->grouping_sets.items[set] &&
+            !find_group(grouper, pane, NULL, set, error))
             return false;
     return true;
 }
 
-bool pane_merge(Stage *stage, Pane *pane, const Pane *later, Error *error) {
+bool pane_merge(Grouper *grouper, Pane *pane, const Pane *later, Error *error) {
     for (const Group *other = later->first; other; other = other->next) {
         Group *group = hash_table_get(&pane->groups, other->key);
-        if ((!group && !(group = add_group(stage, pane, other->key, other->record, error))) ||
-            !tally_merge(tallier_of(stage), group->tally, other->tally, error))
+        if ((!group && !(group = add_group(grouper, pane, other->key, other->record, error))) ||
+            !tally_merge(&grouper->tallier, group->tally, other->tally, error))
             return false;
     }
     return true;
 }
 
-void pane_clear(Stage *stage, Pane *pane) {
+void pane_clear(Grouper *grouper, Pane *pane) {
     for (Group *group = pane->first, *next; group; group = next) {
         next = group->next;
-        tally_clear(tallier_of(stage), group->tally);
+        tally_clear(&grouper->tallier, group->tally);
         free(group);
     }
     hash_table_free(&pane->groups);
@@ -174,7 +139,7 @@ Pane panes_remove(Panes *panes, size_t index) {
     return removed;
 }
 
-void panes_save(Stage *stage, const Panes *panes, Buffer *out) {
+void panes_save(Grouper *grouper, const Panes *panes, Buffer *out) {
     record_append_integer(out, (int64_t)panes_count(panes));
     for (size_t i = 0; i < panes_count(panes); i++) {
         const Pane *pane = panes_at(panes, i);
@@ -184,20 +149,20 @@ void panes_save(Stage *stage, const Panes *panes, Buffer *out) {
         for (const Group *group = pane->first; group; group = group->next) {
             record_append_bytes(out, group->key);
             record_append_bytes(out, group->record);
-            tally_save(tallier_of(stage), group->tally, out);
+            tally_save(&grouper->tallier, group->tally, out);
         }
     }
 }
 
-static bool load_group(Stage *stage, Pane *pane, Text *rest, Error *error) {
+static bool load_group(Grouper *grouper, Pane *pane, Text *rest, Error *error) {
     Text key, record;
     if (!record_take_bytes(rest, &key) || !record_take_bytes(rest, &record))
         return false;
-    Group *group = add_group(stage, pane, key, record, error);
-    return group && tally_load(tallier_of(stage), group->tally, rest, error);
+    Group *group = add_group(grouper, pane, key, record, error);
+    return group && tally_load(&grouper->tallier, group->tally, rest, error);
 }
 
-static bool load_pane(Stage *stage, Panes *panes, Text *rest, Error *error) {
+static bool load_pane(Grouper *grouper, Panes *panes, Text *rest, Error *error) {
     int64_t start, end, count;
     if (!record_take_integer(rest, &start) || !record_take_integer(rest, &end) ||
         !record_take_integer(rest, &count))
@@ -205,20 +170,20 @@ static bool load_pane(Stage *stage, Panes *panes, Text *rest, Error *error) {
     Pane *pane = panes_insert(panes, panes_count(panes), start, end, error);
     bool ok = pane;
     for (; ok && count > 0; count--)
-        ok = load_group(stage, pane, rest, error);
+        ok = load_group(grouper, pane, rest, error);
     return ok;
 }
 
-bool panes_load(Stage *stage, Panes *panes, Text *rest, Error *error) {
+bool panes_load(Grouper *grouper, Panes *panes, Text *rest, Error *error) {
     int64_t count = 0;
     bool ok = record_take_integer(rest, &count);
     for (; ok && count > 0; count--)
-        ok = load_pane(stage, panes, rest, error);
+        ok = load_pane(grouper, panes, rest, error);
     return ok;
 }
 
-void panes_free(Stage *stage, Panes *panes) {
+void panes_free(Grouper *grouper, Panes *panes) {
     for (size_t i = 0; i < panes_count(panes); i++)
-        pane_clear(stage, panes_at(panes, i));
+        pane_clear(grouper, panes_at(panes, i));
     buffer_free(&panes->bytes);
 }

@@ -3,10 +3,16 @@
 #pragma once
 
 #include "ext/base/hash_table.h"
-#include "pipeline/transforms/operation/stage.h"
+#include "pipeline/transforms/operation/row_key.h"
 #include "pipeline/transforms/operation/tally.h"
 
-typedef struct Group Group;
+// Its tally, its key and its record lie after it, in one block.
+typedef struct Group {
+    struct Group *next;
+    Text key;    // the number of its grouping set, and the RowKey of that set's columns
+    Text record; // that number again, and the values of all the keys
+    max_align_t tally[];
+} Group;
 
 typedef struct {
     int64_t start, end;
@@ -14,29 +20,24 @@ typedef struct {
     Group *first, *last; // in the order in which they came
 } Pane;
 
-// The first member of the state of a method that has panes.
+// What one thread needs to work on a step's panes. Zeroed, it can be closed.
 typedef struct {
+    const Step *step;
     Tallier tallier;
-    Pane window;       // the one being given
-    const Group *next; // in it, or in the pane that stands for it
-} Grouping;
+    RowKey key;
+    Arena arena;
+} Grouper;
 
-bool grouping_open(Stage *stage, Error *error);
-void grouping_close(Stage *stage);
+bool grouper_open(Grouper *grouper, const Step *step, Error *error);
+void grouper_close(Grouper *grouper);
 
-// Starts to give a window's rows: those of `pane`, which must stay as it is meanwhile.
-void grouping_begin(Stage *stage, int64_t start, int64_t end, const Pane *pane);
-
-// Goes on with that. Unless the stage is full afterwards, it is done, and `window` is empty.
-bool grouping_give(Stage *stage, Error *error);
-
-bool pane_add(Stage *stage, Pane *pane, const Value *row, Error *error);
-bool pane_merge(Stage *stage, Pane *pane, const Pane *later, Error *error);
+bool pane_add(Grouper *grouper, Pane *pane, const Value *row, Error *error);
+bool pane_merge(Grouper *grouper, Pane *pane, const Pane *later, Error *error);
 
 // Adds the groups that have no keys, as a query over no rows has them.
-bool pane_add_totals(Stage *stage, Pane *pane, Error *error);
+bool pane_add_totals(Grouper *grouper, Pane *pane, Error *error);
 
-void pane_clear(Stage *stage, Pane *pane);
+void pane_clear(Grouper *grouper, Pane *pane);
 
 // Panes in order of their ends, and then of their starts. Zeroed, there are none. A pointer to one
 // lasts until the next insertion or removal.
@@ -62,6 +63,6 @@ Pane *panes_insert(Panes *panes, size_t index, int64_t start, int64_t end, Error
 // Takes one out, for the caller to clear.
 Pane panes_remove(Panes *panes, size_t index);
 
-void panes_save(Stage *stage, const Panes *panes, Buffer *out);
-bool panes_load(Stage *stage, Panes *panes, Text *rest, Error *error);
-void panes_free(Stage *stage, Panes *panes);
+void panes_save(Grouper *grouper, const Panes *panes, Buffer *out);
+bool panes_load(Grouper *grouper, Panes *panes, Text *rest, Error *error);
+void panes_free(Grouper *grouper, Panes *panes);

@@ -23,7 +23,7 @@ static void *partitions_find(Partitions *partitions, Text key, size_t size, Erro
 void *partitions_of_row(Partitions *partitions, Stage *stage, const Value *row, size_t size,
                         Error *error) {
     return stage_key(stage, 0, row, stage->part.step->partition, error)
-               ? partitions_find(partitions, buffer_text(&stage->key), size, error)
+               ? partitions_find(partitions, buffer_text(&stage->key.bytes), size, error)
                : NULL;
 }
 

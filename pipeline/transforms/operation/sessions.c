@@ -1,5 +1,5 @@
 // Aggregates over sessions. A row opens a window of one gap, and windows that touch are merged.
-#include "pipeline/transforms/operation/pane.h"
+#include "pipeline/transforms/operation/grouping.h"
 #include "pipeline/transforms/operation/partition.h"
 
 typedef struct {
@@ -32,16 +32,16 @@ static bool add_row(Stage *stage, Panes *sessions, int64_t time, const Value *ro
     }
     if (index + 1 < panes_count(sessions) && panes_at(sessions, index + 1)->start <= end) {
         Pane later = panes_remove(sessions, index + 1);
-        bool ok = pane_merge(stage, panes_at(sessions, index), &later, error);
+        bool ok = pane_merge(grouper_of(stage), panes_at(sessions, index), &later, error);
         end = later.end;
-        pane_clear(stage, &later);
+        pane_clear(grouper_of(stage), &later);
         if (!ok)
             return false;
     }
     Pane *session = panes_at(sessions, index);
     session->start = time < session->start ? time : session->start;
     session->end = end > session->end ? end : session->end;
-    return pane_add(stage, session, row, error);
+    return pane_add(grouper_of(stage), session, row, error);
 }
 
 static bool sessions_take(Stage *stage, Arrivals rows, Error *error) {
@@ -57,7 +57,7 @@ static bool sessions_take(Stage *stage, Arrivals rows, Error *error) {
 }
 
 static void drop_first(Stage *stage, Visitor *visitor) {
-    panes_free(stage, &visitor->sessions);
+    panes_free(grouper_of(stage), &visitor->sessions);
     partitions_drop_first(&((Sessions *)stage->state)->visitors);
 }
 
@@ -80,11 +80,11 @@ static bool sessions_give(Stage *stage, Error *error) {
 }
 
 static void save_visitor(Stage *stage, const void *visitor, Buffer *out) {
-    panes_save(stage, &((const Visitor *)visitor)->sessions, out);
+    panes_save(grouper_of(stage), &((const Visitor *)visitor)->sessions, out);
 }
 
 static bool load_visitor(Stage *stage, void *visitor, Text *rest, Error *error) {
-    return panes_load(stage, &((Visitor *)visitor)->sessions, rest, error);
+    return panes_load(grouper_of(stage), &((Visitor *)visitor)->sessions, rest, error);
 }
 
 static bool sessions_save(Stage *stage, Buffer *out, Error *error) {

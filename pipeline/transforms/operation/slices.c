@@ -1,7 +1,7 @@
 // Aggregates over windows whose bounds do not depend on the rows. A row is tallied once, in the
 // slice between two ends of windows, and a window that spans several slices merges them.
 #include "ext/codec/time/calendar.h"
-#include "pipeline/transforms/operation/pane.h"
+#include "pipeline/transforms/operation/grouping.h"
 
 typedef struct {
     Grouping grouping;
@@ -30,39 +30,79 @@ static int64_t last_end(const Window *window, const Pane *slice) {
     }
 }
 
-// Only its bounds.
-static Pane slice_of_row(const Stage *stage, const Value *row) {
-    const Window *window = &stage->part.step->window;
+// The bounds of a row's slice. `stage` is needed only for a window on the clock.
+static Pane bounds_of(const Window *window, const Value *row, const Stage *stage) {
     if (window->kind == WINDOW_WHOLE)
         return (Pane){0, WATERMARK_END};
     if (window->kind == WINDOW_GIVEN)
         return (Pane){row[1].integer, row[0].integer};
-    int64_t start = align(window, stage_row_time(stage, row[0]), window->step);
+    int64_t time = stage ? stage_row_time(stage, row[0]) : row[0].integer;
+    int64_t start = align(window, time, window->step);
     return (Pane){start, start + window->step};
 }
 
-static Pane *find_slice(Slices *slices, const Pane *bounds, Error *error) {
-    size_t index = panes_search(&slices->slices, bounds->start, bounds->end);
-    Pane *slice = index < panes_count(&slices->slices) ? panes_at(&slices->slices, index) : NULL;
+static Pane *find_slice(Panes *slices, const Pane *bounds, Error *error) {
+    size_t index = panes_search(slices, bounds->start, bounds->end);
+    Pane *slice = index < panes_count(slices) ? panes_at(slices, index) : NULL;
     return slice && slice->start == bounds->start && slice->end == bounds->end
                ? slice
-               : panes_insert(&slices->slices, index, bounds->start, bounds->end, error);
+               : panes_insert(slices, index, bounds->start, bounds->end, error);
 }
 
-static bool slices_take(Stage *stage, Arrivals rows, Error *error) {
-    for (const Value *row = rows.values; rows.count--; row += rows.width) {
-        Pane bounds = slice_of_row(stage, row);
-        int64_t due = last_end(&stage->part.step->window, &bounds) - 1;
-        if (due <= stage->watermark) {
-            if (!stage_drop_late(stage, row, error))
-                return false;
-            continue;
-        }
-        stage_note_due(stage, bounds.start, due);
-        Pane *slice = find_slice(stage->state, &bounds, error);
-        if (!slice || !pane_add(stage, slice, row, error))
+// Every accumulator merges exactly, so results do not depend on where the batches were cut.
+static bool slices_aggregate(Grouper *grouper, Arrivals *rows) {
+    enum { LEAST_ROWS_IN_GROUP = 3 }; // with fewer, merging costs about as much as adding
+    const Step *step = grouper->step;
+    size_t groups = 0, most = rows->count * step->grouping_sets.count / LEAST_ROWS_IN_GROUP;
+    Error ignored; // `take` will meet it again
+    if (step->is_on_clock)
+        return false;
+    for (size_t i = 0; i < rows->count && groups <= most; i++) {
+        const Value *row = rows->values + i * rows->width;
+        Pane bounds = bounds_of(&step->window, row, NULL);
+        Pane *slice = find_slice(&rows->partial, &bounds, &ignored);
+        size_t before = slice ? slice->groups.count : 0;
+        if (!slice || !pane_add(grouper, slice, row, &ignored))
+            return false;
+        groups += slice->groups.count - before;
+    }
+    return groups <= most;
+}
+
+static bool is_late(const Stage *stage, const Pane *bounds) {
+    return last_end(&stage->part.step->window, bounds) - 1 <= stage->watermark;
+}
+
+// The stage's own slice with these bounds, which are not late.
+static Pane *open_slice(Stage *stage, const Pane *bounds, Error *error) {
+    stage_note_due(stage, bounds->start, last_end(&stage->part.step->window, bounds) - 1);
+    return find_slice(&((Slices *)stage->state)->slices, bounds, error);
+}
+
+static bool take_partial(Stage *stage, const Panes *partial, Error *error) {
+    for (size_t i = 0; i < panes_count(partial); i++) {
+        Pane *slice = open_slice(stage, panes_at(partial, i), error);
+        if (!slice || !pane_merge(grouper_of(stage), slice, panes_at(partial, i), error))
             return false;
     }
+    return true;
+}
+
+static bool take_row(Stage *stage, const Value *row, Error *error) {
+    Pane bounds = bounds_of(&stage->part.step->window, row, stage);
+    if (is_late(stage, &bounds))
+        return stage_drop_late(stage, row, error);
+    Pane *slice = open_slice(stage, &bounds, error);
+    return slice && pane_add(grouper_of(stage), slice, row, error);
+}
+
+// Late rows are reported one by one. If any slice is late, the first is.
+static bool slices_take(Stage *stage, Arrivals rows, Error *error) {
+    if (panes_count(&rows.partial) && !is_late(stage, panes_at(&rows.partial, 0)))
+        return take_partial(stage, &rows.partial, error);
+    for (size_t i = 0; i < rows.count; i++)
+        if (!take_row(stage, rows.values + i * rows.width, error))
+            return false;
     return true;
 }
 
@@ -72,8 +112,8 @@ static bool begin_cumulated(Stage *stage, int64_t end, Error *error) {
     Slices *slices = stage->state;
     while (panes_count(&slices->slices) > 1 && panes_at(&slices->slices, 1)->end <= end) {
         Pane later = panes_remove(&slices->slices, 1);
-        bool ok = pane_merge(stage, panes_at(&slices->slices, 0), &later, error);
-        pane_clear(stage, &later);
+        bool ok = pane_merge(grouper_of(stage), panes_at(&slices->slices, 0), &later, error);
+        pane_clear(grouper_of(stage), &later);
         if (!ok)
             return false;
     }
@@ -94,7 +134,7 @@ static bool begin_hop(Stage *stage, int64_t end, Error *error) {
         *sum = panes_remove(&slices->slices, 0);
     for (size_t i = 0; i < panes_count(&slices->slices) && panes_at(&slices->slices, i)->end <= end;
          i++)
-        if (!pane_merge(stage, sum, panes_at(&slices->slices, i), error))
+        if (!pane_merge(grouper_of(stage), sum, panes_at(&slices->slices, i), error))
             return false;
     grouping_begin(stage, end - window->size, end, sum);
     return true;
@@ -123,8 +163,8 @@ static bool slices_give(Stage *stage, Error *error) {
     Slices *slices = stage->state;
     if (stage->part.step->window.kind == WINDOW_WHOLE && stage->watermark == WATERMARK_END &&
         slices->given < WATERMARK_END - 1) {
-        Pane *whole = find_slice(slices, &(Pane){0, WATERMARK_END}, error);
-        if (!whole || !pane_add_totals(stage, whole, error))
+        Pane *whole = find_slice(&slices->slices, &(Pane){0, WATERMARK_END}, error);
+        if (!whole || !pane_add_totals(grouper_of(stage), whole, error))
             return false;
     }
     do {
@@ -140,20 +180,20 @@ static bool slices_give(Stage *stage, Error *error) {
 }
 
 static bool slices_save(Stage *stage, Buffer *out, Error *error __attribute__((unused))) {
-    panes_save(stage, &((const Slices *)stage->state)->slices, out);
+    panes_save(grouper_of(stage), &((const Slices *)stage->state)->slices, out);
     return true;
 }
 
 static bool slices_load(Stage *stage, Text *rest, Error *error) {
     Slices *slices = stage->state;
     slices->given = stage->watermark;
-    return panes_load(stage, &slices->slices, rest, error);
+    return panes_load(grouper_of(stage), &slices->slices, rest, error);
 }
 
 static void slices_close(Stage *stage) {
-    panes_free(stage, &((Slices *)stage->state)->slices);
+    panes_free(grouper_of(stage), &((Slices *)stage->state)->slices);
     grouping_close(stage);
 }
 
-const Method slice_method = {sizeof(Slices), slices_open, slices_take, slices_give,
-                             slices_save,    slices_load, slices_close};
+const Method slice_method = {sizeof(Slices), slices_open, slices_take,  slices_give,
+                             slices_save,    slices_load, slices_close, slices_aggregate};

@@ -1,5 +1,4 @@
 // A stage as a node: chooses its method, and saves and loads its state.
-#include "ext/types/order.h"
 #include "pipeline/transforms/operation/stage_task.h"
 
 // Accumulators are saved as they lie in memory, so this changes when one of them does. Format 1 had
@@ -115,24 +114,9 @@ static bool stage_open(Node *node, Error *error) {
 
 // ---- For the methods
 
-bool stage_append_key(Stage *stage, size_t feed, const Value *row, Span columns, Error *error) {
-    const Field *fields = stage->part.step->feeds.items[feed].statement.schema.fields;
-    for (size_t i = columns.first; i < columns.first + columns.count; i++) {
-        // Other values are equal only if their bytes are.
-        if (fields[i].type->kind != TYPE_DOUBLE && !type_is_json(fields[i].type)) {
-            record_append(&stage->key, &row[i], 1);
-            continue;
-        }
-        arena_reset(&stage->scratch);
-        if (!order_append_key(&stage->key, fields[i].type, row[i], &stage->scratch, error))
-            return false;
-    }
-    return buffer_check(&stage->key, error);
-}
-
 bool stage_key(Stage *stage, size_t feed, const Value *row, Span columns, Error *error) {
-    buffer_clear(&stage->key);
-    return stage_append_key(stage, feed, row, columns, error);
+    buffer_clear(&stage->key.bytes);
+    return row_key_append(&stage->key, &stage->part.step->feeds.items[feed], row, columns, error);
 }
 
 // ---- The end
@@ -143,8 +127,7 @@ static void stage_close(Node *node) {
         stage->method->close(stage);
     for (size_t i = 0; stage->inputs && i < node->inputs.count; i++)
         buffer_free(&stage->inputs[i].tracks.tracks);
-    buffer_free(&stage->key);
-    arena_free(&stage->scratch);
+    row_key_free(&stage->key);
 }
 
 #define STAGE(type)                                                                                \

@@ -5,6 +5,7 @@
 
 #include "ext/base/heap.h"
 #include "ext/types/record.h"
+#include "pipeline/transforms/operation/pane.h"
 #include "pipeline/transforms/operation/watermark.h"
 
 // A method gives its rows in pieces of about this many.
@@ -21,6 +22,8 @@ typedef struct {
     // The stage's; or, for rows straight from the operation's inputs, that of those alone. The
     // stage's may lag behind it for no better reason than that another stage has yet to report.
     int64_t watermark;
+
+    Panes partial; // what `aggregate` made of the rows; or empty
 } Arrivals;
 
 typedef struct {
@@ -37,6 +40,11 @@ typedef struct {
     bool (*save)(Stage *stage, Buffer *out, Error *error);
     bool (*load)(Stage *stage, Text *rest, Error *error);
     void (*close)(Stage *stage);
+
+    // Optional: partial aggregation. It runs beside other workers, before `take`, and fills
+    // `rows->partial`, so that `take` has only to merge. It gives false if that failed or was not
+    // worth while, and `take` then goes through the rows itself.
+    bool (*aggregate)(Grouper *grouper, Arrivals *rows);
 } Method;
 
 extern const Method slice_method, session_method, hold_method, join_method, over_method;
@@ -58,8 +66,7 @@ struct Stage {
     bool *expires;  // for each feed, whether it is endless, so that globalStateTtl applies
     Task *task;     // whose turn it is
     RowBuffer *out; // that task's
-    Buffer key;     // for stage_key
-    Arena scratch;  // likewise
+    RowKey key;     // for stage_key
     Value *values;  // for kept_values
 
     // The rest is not the method's.
@@ -92,10 +99,7 @@ static inline int64_t stage_row_time(const Stage *stage, Value time) {
                                                                              : time.integer;
 }
 
-// Appends to `stage->key` some columns of a feed's row, as bytes that are equal if they are.
-bool stage_append_key(Stage *stage, size_t feed, const Value *row, Span columns, Error *error);
-
-// The same from the start.
+// Sets `stage->key` to some columns of a feed's row.
 bool stage_key(Stage *stage, size_t feed, const Value *row, Span columns, Error *error);
 
 // ---- For a method whose step has statements of its own

@@ -108,10 +108,13 @@ static void watch_for_quiet(Stage *stage) {
 
 static bool take_rows(Stage *stage, const Local *local, Move move, Error *error) {
     const RowBuffer *rows = &move.intake->rows;
-    Arrivals arrivals = {(size_t)(move.intake - local->intakes), row_buffer_row(rows, move.first),
-                         rows->width, move.end - move.first,
+    Arrivals arrivals = {(size_t)(move.intake - local->intakes),
+                         row_buffer_row(rows, move.first),
+                         rows->width,
+                         move.end - move.first,
                          is_direct(stage, move.input) ? find_watermark(stage, true)
-                                                      : stage->watermark};
+                                                      : stage->watermark,
+                         move.partial};
     stage->taking = &move;
     bool ok = stage->method->take(stage, arrivals, error);
     stage->taking = NULL;

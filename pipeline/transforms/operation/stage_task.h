@@ -24,6 +24,7 @@ typedef struct Move {
     int64_t watermark;
     const Intake *intake;
     size_t first, end;
+    Panes partial; // of those rows; one of the worker's `partials`, or empty
 } Move;
 
 typedef struct {
@@ -32,6 +33,8 @@ typedef struct {
     Cursor cursors[3]; // of the step's result, matches and padded
     Buffer moves;
     size_t next_move;
+    Grouper grouper; // open if the method has `aggregate`
+    Buffer partials; // the Panes that it has made for this batch
     RowBuffer out;
     Buffer set_aside; // by row and then input, up to the last that was: whether it was
 } Local;

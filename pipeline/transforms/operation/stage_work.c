@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 bool stage_prepare(Task *task, Error *error) {
-    const Step *step = ((const Stage *)task->self)->part.step;
+    const Stage *stage = task->self;
+    const Step *step = stage->part.step;
     Local *local = task->local;
     if (local->intakes)
         return true;
@@ -16,7 +17,7 @@ bool stage_prepare(Task *task, Error *error) {
         local->intakes[i].notes_source_rows = task->node->dead_letter;
         local->intakes[i].cursor.kept = &local->intakes[i].rows;
     }
-    return true;
+    return !stage->method->aggregate || grouper_open(&local->grouper, step, error);
 }
 
 static bool check_time(void *context, const Value *row, Error *error) {
@@ -62,6 +63,32 @@ static bool run_feed(Task *task, Intake *intake, Stretch stretch, Error *error) 
            run_feed(task, intake, (Stretch){stretch.input, middle, stretch.end}, error);
 }
 
+// The move that takes the rows which a feed has given, from `first` on.
+static Move move_of_rows(Task *task, size_t input, const Intake *intake, size_t first) {
+    const Method *method = ((const Stage *)task->self)->method;
+    Local *local = task->local;
+    Move move = {input, 0, intake, first, intake->rows.rows.count};
+    if (!method->aggregate || !buffer_reserve(&local->partials, sizeof(Panes)))
+        return move;
+    Arrivals rows = {.values = row_buffer_row(&intake->rows, first),
+                     .width = intake->rows.width,
+                     .count = move.end - first};
+    if (method->aggregate(&local->grouper, &rows)) {
+        move.partial = rows.partial;
+        buffer_append(&local->partials, (Text){(const char *)&rows.partial, sizeof(Panes)});
+    } else {
+        panes_free(&local->grouper, &rows.partial);
+    }
+    return move;
+}
+
+static void clear_partials(Local *local) {
+    Panes *partials = (void *)local->partials.data;
+    for (size_t i = 0; i < local->partials.size / sizeof *partials; i++)
+        panes_free(&local->grouper, &partials[i]);
+    buffer_clear(&local->partials);
+}
+
 static bool run_feeds(Task *task, Stretch stretch, Error *error) {
     Local *local = task->local;
     for (Intake *intake = local->intakes; intake->feed; intake++) {
@@ -70,7 +97,7 @@ static bool run_feeds(Task *task, Stretch stretch, Error *error) {
             !run_feed(task, intake, stretch, error))
             return false;
         if (intake->rows.rows.count > first)
-            stage_add_move(local, (Move){stretch.input, 0, intake, first, intake->rows.rows.count});
+            stage_add_move(local, move_of_rows(task, stretch.input, intake, first));
     }
     return true;
 }
@@ -98,6 +125,7 @@ bool stage_work(Task *task, Error *error) {
         buffer_clear(&intake->source_rows);
     }
     buffer_clear(&local->set_aside);
+    clear_partials(local);
     for (size_t i = 0; i < task->node->inputs.count; i++)
         if (task->inputs[i] && !run_input(task, i, error))
             return false;
@@ -154,6 +182,9 @@ void stage_release(Task *task) {
     for (size_t i = 0; i < COUNT_OF(local->cursors); i++)
         cursor_free(&local->cursors[i]);
     free(local->intakes);
+    clear_partials(local);
+    buffer_free(&local->partials);
+    grouper_close(&local->grouper);
     buffer_free(&local->moves);
     buffer_free(&local->set_aside);
     row_buffer_free(&local->out);
