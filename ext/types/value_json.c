@@ -157,9 +157,39 @@ static inline bool fits_at_a_glance(const Type *type, Text json) {
             ascii_is_digit(json.data[0]));
 }
 
+static const char *glance(const Type *type, const char *at, const char *end);
+
+static const char *glance_at_members(Schema members, const char *at, const char *end) {
+    for (size_t next = 0; next == 0 || *at == ','; next++) {
+        at = json_scan_space(at + 1, end);
+        const char *quote = *at == '"' ? json_scan_string(at + 1, end, JSON_STOP_QUOTING) : at;
+        if (*quote != '"' || quote[1] != ':')
+            return NULL;
+        while (next < members.count &&
+               !text_equal(members.fields[next].name, text_between(at + 1, quote)))
+            next++;
+        if (next == members.count || !(at = glance(members.fields[next].type, quote + 2, end)))
+            return NULL;
+    }
+    return *at == '}' ? at + 1 : NULL;
+}
+
+// Checks the usual value in one pass: its members are in the struct's order, and every leaf fits at
+// a glance. Gives where the value ends, or NULL if it needs a closer look.
+static const char *glance(const Type *type, const char *at, const char *end) {
+    at = json_scan_space(at, end);
+    if (type->kind == TYPE_STRUCT)
+        return *at == '{' ? glance_at_members(type->members, at, end) : NULL;
+    Text leaf = {at, json_value_size(text_between(at, end))};
+    bool fits = type->kind == TYPE_LIST ? type->element->kind == TYPE_TEXT && *at == '['
+                                        : fits_at_a_glance(type, leaf);
+    return fits ? at + leaf.size : NULL;
+}
+
 static bool check(const Type *type, Text json, const Trail *trail, const LeafCheck *leaves,
                   Arena *scratch, Error *error) {
-    if (fits_at_a_glance(type, json))
+    if (fits_at_a_glance(type, json) ||
+        (type_is_json(type) && json.size && glance(type, json.data, json.data + json.size)))
         return true;
     Value value;
     if (!value_parse_json(type, json, scratch, &value, error))

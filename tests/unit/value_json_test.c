@@ -105,9 +105,35 @@ TEST(names_the_path_of_a_misfit) {
     arena_free(&arena);
 }
 
+TEST(finds_a_misfit_behind_members_that_fit) {
+    Arena arena = {0};
+    Error error;
+    const Type *type = infer_finish(
+        infer_json(&type_null, TEXT("{\"a\":\"x\",\"b\":{\"c\":[\"y\"],\"d\":1},\"e\":2}"), &arena),
+        &arena);
+    static const struct {
+        const char *json;
+        bool fits;
+    } cases[] = {
+        {"{\"a\":\"},\",\"b\":{\"c\":[],\"d\":1},\"e\":2}", true},
+        {"{ \"e\" : 2 , \"b\": {} }", true},
+        {"{\"a\":\"x\",\"b\":{\"c\":[],\"d\":1},\"e\":true}", false},
+        {"{\"a\":\"x\",\"b\":{\"c\":[],\"d\":1.5},\"e\":2}", false},
+        {"{\"a\":\"x\",\"b\":{\"c\":7}}", false},
+        {"{\"a\":\"x\" ,\"e\":[]}", false},
+        {"{\"e\":2,\"b\":1}", false},
+        {"{\"\\u0065\":{}}", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_int_equal(value_check_json(type, text_of(cases[i].json), &arena, &error),
+                         cases[i].fits);
+    arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(infers_cells),
+        cmocka_unit_test(finds_a_misfit_behind_members_that_fit),
         cmocka_unit_test(infers_json),
         cmocka_unit_test(keeps_an_object_of_ever_new_keys_as_json),
         cmocka_unit_test(prints_what_a_file_held_by_its_type),
