@@ -250,7 +250,8 @@ bool cache_list(Fetcher *fetcher, CacheKind kind, int64_t first, int64_t last,
                 CacheSegments *segments, Error *error) {
     Cache *cache = fetcher->client->cache;
     *segments = (CacheSegments){0};
-    if (!cache)
+    // After a dispute it may be the cache that is wrong.
+    if (!cache || fetcher->disputes > 0)
         return true;
     bool ok = true;
     pthread_mutex_lock(&cache->lock);
@@ -349,7 +350,7 @@ bool cache_visit(Fetcher *fetcher, CacheKind kind, int64_t first, int64_t last, 
 
 bool cache_takes(const Fetcher *fetcher, int64_t last) {
     Cache *cache = fetcher->client->cache;
-    if (!cache)
+    if (!cache || fetcher->scan->trusts_node) // other runs would take its answers for checked
         return false;
     pthread_mutex_lock(&cache->lock);
     bool takes = last <= cache->anchor.number && !cache->is_full;

@@ -85,6 +85,7 @@ void fetcher_close(Fetcher *fetcher) {
 Fetcher *fetcher_reset(Fetcher *fetcher) {
     rpc_reset(fetcher->rpc);
     fetcher->refusal = RPC_ANSWERED;
+    fetcher->is_near_head = false;
     return fetcher;
 }
 

@@ -58,6 +58,7 @@ typedef struct {
 
     int failures;       // of the callbacks in a row
     int disputes;       // how many of those were with chain_dispute
+    bool is_near_head;  // the blocks at hand are so new that parts of them may be late
     RpcOutcome refusal; // see fetch_final
 } Fetcher;
 

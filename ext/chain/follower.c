@@ -322,8 +322,11 @@ static bool reach_node(Follower *follower, BlockLink *head, Error *error) {
         return false;
     }
     Text name = text_of(follower->scan->name), chain = follower->scan->chain;
-    bool ok = rpc_identify(fetcher->rpc, error) &&
-              chain_id_check(chain.size ? chain : text_take(name, text_find(name, TEXT("."))),
+    if (!rpc_await_identity(fetcher->rpc, error)) {
+        error->is_external = true;
+        return false;
+    }
+    bool ok = chain_id_check(chain.size ? chain : text_take(name, text_find(name, TEXT("."))),
                              provider_chain_id(follower->client.provider), error);
     fetcher->options.fails_fast = false;
     return ok;

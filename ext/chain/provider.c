@@ -183,9 +183,16 @@ size_t provider_batch_size(Provider *provider, size_t url) {
     pthread_mutex_lock(&provider->lock);
     size_t size = provider->endpoints[url].batch_size, rate = (size_t)provider->rate;
     pthread_mutex_unlock(&provider->lock);
-    // Two calls may have to go together: see RpcCall's `is_tied`.
     size_t even = rate / BATCHES_PER_SECOND > 2 ? rate / BATCHES_PER_SECOND : 2;
     return rate > 0 && even < size ? even : size;
+}
+
+size_t provider_tied_size(Provider *provider, size_t url) {
+    pthread_mutex_lock(&provider->lock);
+    size_t size = provider->endpoints[url].batch_size, rate = (size_t)provider->rate;
+    pthread_mutex_unlock(&provider->lock);
+    size_t most = rate > 2 ? rate : 2;
+    return rate > 0 && most < size ? most : size;
 }
 
 void provider_limit_batch_size(Provider *provider, size_t url, size_t size) {

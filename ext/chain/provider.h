@@ -52,6 +52,9 @@ void provider_limit_rate(Provider *provider, int64_t rate);
 
 // How many calls one request may have.
 size_t provider_batch_size(Provider *provider, size_t url);
+
+// The same for calls that are tied together. Under a rate, those may take a whole second's share.
+size_t provider_tied_size(Provider *provider, size_t url);
 void provider_limit_batch_size(Provider *provider, size_t url, size_t size);
 
 // Takes up to `wanted` places among the requests in flight. 0 if none came free within a moment.

@@ -16,6 +16,8 @@ enum {
     FEW_FAILURES = 5,   // in a row, of a kind that is not known to pass
     QUIET_FAILURES = 2, // in a row, before there is a warning
     HTTP_UNAUTHORIZED = 401,
+    HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404,
     HTTP_TOO_LARGE = 413,
 };
 
@@ -55,7 +57,8 @@ static bool has_other_urls(const Rpc *rpc) {
 }
 
 static void warn(const Rpc *rpc, const Error *error) {
-    if (provider_may_warn(rpc->options->provider))
+    if (!rpc->options->is_cancelled(rpc->options->context) &&
+        provider_may_warn(rpc->options->provider))
         rpc->options->warn(rpc->options->context, error->message);
 }
 
@@ -208,11 +211,12 @@ static size_t count_tied(const RpcCall *calls, size_t count, size_t most) {
 // Spreads the first pending calls over at most `places` requests, and gives the number of those.
 static size_t plan_wave(Rpc *rpc, RpcCall *calls, size_t count, size_t places) {
     size_t batch_size = provider_batch_size(rpc->options->provider, rpc->url);
+    size_t tied_size = provider_tied_size(rpc->options->provider, rpc->url);
     size_t share = (count_pending(calls, count) + places - 1) / places;
     size_t used = 0;
     RpcRequest *request = NULL;
     for (size_t i = 0, size; i < count; i += size) {
-        size = count_tied(&calls[i], count - i, batch_size);
+        size = count_tied(&calls[i], count - i, tied_size);
         if (count_pending(&calls[i], size) == 0)
             continue;
         if (!request || request->count >= share || request->count + size > batch_size) {
@@ -223,6 +227,7 @@ static size_t plan_wave(Rpc *rpc, RpcCall *calls, size_t count, size_t places) {
         }
         for (size_t j = i; j < i + size; j++) {
             calls[j].outcome = RPC_PENDING;
+            calls[j].url = rpc->url;
             request->calls[request->count++] = &calls[j];
         }
     }
@@ -263,7 +268,7 @@ static bool send_wave(Rpc *rpc, size_t count, Error *error) {
     if (http_send(rpc->http, rpc->exchanges, count, error))
         return !rpc->arena.failed || error_set_memory(error);
 
-    bool is_too_much = false;
+    bool is_too_much = false, may_be_proxy = false;
     for (const HttpExchange *exchange = rpc->exchanges; exchange < rpc->exchanges + count;
          exchange++) {
         if (exchange->is_too_large || exchange->is_too_slow) {
@@ -271,12 +276,14 @@ static bool send_wave(Rpc *rpc, size_t count, Error *error) {
                 return false;
             is_too_much = true;
         }
+        // A proxy sends these for a moment while the node behind it is being replaced.
+        may_be_proxy |= exchange->status == HTTP_FORBIDDEN || exchange->status == HTTP_NOT_FOUND;
         if (exchange->retry_after_ms > wave->wait_ms)
             wave->wait_ms = exchange->retry_after_ms;
     }
     wave->error = *error;
     wave->may_pass = error->kind == ERROR_TRANSIENT;
-    return is_too_much || wave->may_pass;
+    return is_too_much || wave->may_pass || (may_be_proxy && !fails_fast(rpc));
 }
 
 static bool report_cancelled(Error *error) {
@@ -352,15 +359,26 @@ static bool is_down(Rpc *rpc) {
            !ask_aside(rpc, &(RpcCall){options->ping, text_of(options->ping_params)}, &(Error){0});
 }
 
+static bool lacks_identity(const Rpc *rpc) {
+    return rpc->options->has_chain_id && !provider_is_identified(rpc->options->provider, rpc->url);
+}
+
+static bool take_identity(const Rpc *rpc, const RpcCall *call, Error *error) {
+    int64_t id = reply_number(call->result);
+    return provider_identify(rpc->options->provider, call->url, id > 0 ? id : 0, error);
+}
+
 bool rpc_identify(Rpc *rpc, Error *error) {
-    Provider *provider = rpc->options->provider;
     RpcCall call = {"eth_chainId", TEXT("[]"), .is_optional = true};
     // If it fails now, so will what follows, and it is asked again before the next attempt.
-    if (!rpc->options->has_chain_id || provider_is_identified(provider, rpc->url) ||
-        !ask_aside(rpc, &call, &(Error){0}))
-        return true;
-    int64_t id = reply_number(call.result);
-    return provider_identify(provider, rpc->url, id > 0 ? id : 0, error);
+    return !lacks_identity(rpc) || !ask_aside(rpc, &call, &(Error){0}) ||
+           take_identity(rpc, &call, error);
+}
+
+bool rpc_await_identity(Rpc *rpc, Error *error) {
+    RpcCall call = {"eth_chainId", TEXT("[]"), .is_optional = true};
+    return !lacks_identity(rpc) ||
+           (rpc_run(rpc, &call, 1, error) && take_identity(rpc, &call, error));
 }
 
 // A run's count of the waves in a row that got nowhere.

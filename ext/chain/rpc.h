@@ -33,6 +33,7 @@ typedef struct {
     bool takes_null;  // as a result, rather than as RPC_MISSING
 
     RpcOutcome outcome;
+    size_t url;   // which of the provider's gave it
     Text result;  // well-formed JSON
     Text message; // of the node's error, without secrets
 } RpcCall;
@@ -80,8 +81,10 @@ bool rpc_run(Rpc *rpc, RpcCall *calls, size_t count, Error *error);
 #define RPC_ANY_URL SIZE_MAX
 void rpc_pin(Rpc *rpc, size_t url);
 
-// Asks the URL that was last used for its chain's id, unless that has been done.
+// Asks the URL that was last used for its chain's id, unless that has been done. It fails only if
+// that is another chain's. The second tries again as rpc_run does, and fails if it gets no answer.
 bool rpc_identify(Rpc *rpc, Error *error);
+bool rpc_await_identity(Rpc *rpc, Error *error);
 
 // Sets aside the URL that was last used, if there are several: it lags, or its answer was wrong.
 void rpc_distrust(Rpc *rpc);

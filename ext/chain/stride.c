@@ -7,6 +7,7 @@ enum {
     GROWTH = 16,
     WIDE = 64, // such a range shrinks to a quarter when it holds too much, and others to half
     HOLDING_ANSWERS = 32,
+    TRUSTED_ANSWERS = 256,
     CLOSE_ENOUGH = 16, // within so many parts of the cap, finding it is not worth more refusals
 };
 
@@ -46,6 +47,8 @@ void stride_answer(Stride *stride, StrideStep step, int64_t covered, size_t size
     if (covered > stride->widest && (!stride->refused || covered < stride->refused))
         stride->widest = covered;
     stride->holding -= stride->holding > 0;
+    if (stride->refused && --stride->trusted == 0)
+        stride->refused = 0;
 
     // A short range says little of a long one, unless it is too large already.
     int64_t fitting = chain_fitting_count(covered, size);
@@ -59,6 +62,7 @@ void stride_refuse(Stride *stride, StrideStep step, RpcOutcome refusal) {
     int64_t narrower = step.width / (step.width >= WIDE ? 4 : 2);
     if (refusal == RPC_TOO_WIDE) {
         stride->refused = stride->refused ? lesser(stride->refused, step.width) : step.width;
+        stride->trusted = TRUSTED_ANSWERS;
         stride->widest = stride->widest < stride->refused ? stride->widest : 0;
         narrower = stride->widest ? ceiling(stride) : narrower;
     } else {

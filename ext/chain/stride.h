@@ -9,6 +9,7 @@ typedef struct {
     int64_t width;   // to ask for next
     int64_t widest;  // that was answered
     int64_t refused; // the narrowest that was refused for its width alone, or 0
+    int trusted;     // answers for which that is still believed: it may have been a bad moment
     int holding;     // answers for which `width` is not to grow
     bool is_probing; // a range wider than `widest` is under way
 } Stride;

@@ -12,6 +12,7 @@ enum { METHOD_NOT_FOUND = -32601, TOO_LARGE = 413, TOO_MANY_REQUESTS = 429, SERV
 static const struct {
     const char *words;
     RpcErrorKind kind;
+    bool is_vague; // with the status 429 it speaks of the rate
 } phrases[] = {
     {"revert", RPC_ERROR_HALTED},
     {"invalid opcode", RPC_ERROR_HALTED},
@@ -60,11 +61,11 @@ static const struct {
     {"address limit", RPC_ERROR_TOO_MANY_KEYS},
     {"address list", RPC_ERROR_TOO_MANY_KEYS},
     {"topics", RPC_ERROR_TOO_MANY_KEYS},
-    {"at most", RPC_ERROR_TOO_WIDE},
+    {"at most", RPC_ERROR_TOO_WIDE, true},
     {"too large", RPC_ERROR_TOO_MUCH},
     {"too big", RPC_ERROR_TOO_MUCH},
-    {"too many", RPC_ERROR_TOO_MUCH},
-    {"limit exceeded", RPC_ERROR_TOO_MUCH},
+    {"too many", RPC_ERROR_TOO_MUCH, true},
+    {"limit exceeded", RPC_ERROR_TOO_MUCH, true},
     {"timeout", RPC_ERROR_TOO_MUCH},
     {"timed out", RPC_ERROR_TOO_MUCH},
     {"method not", RPC_ERROR_UNSUPPORTED},
@@ -84,10 +85,10 @@ static int64_t integer_member(Text object, const char *name) {
     return number_parse_integer(member(object, name), &integer) ? integer : 0;
 }
 
-static RpcErrorKind kind_of_words(const char *message) {
+static RpcErrorKind kind_of_words(const char *message, bool is_throttled) {
     for (size_t i = 0; i < COUNT_OF(phrases); i++)
         if (strcasestr(message, phrases[i].words))
-            return phrases[i].kind;
+            return phrases[i].is_vague && is_throttled ? RPC_ERROR_BUSY : phrases[i].kind;
     return RPC_ERROR_UNKNOWN;
 }
 
@@ -111,7 +112,8 @@ RpcError rpc_error_read(const HttpExchange *exchange, Text failure) {
     // Inside a batch, a gateway puts the status that it would have sent in the place of the code.
     int64_t code = integer_member(failure, "code");
     bool is_busy = is_busy_status(exchange->status) || is_busy_status(code);
-    RpcErrorKind kind = kind_of_words(words);
+    RpcErrorKind kind =
+        kind_of_words(words, exchange->status == TOO_MANY_REQUESTS || code == TOO_MANY_REQUESTS);
     if (code == METHOD_NOT_FOUND)
         kind = RPC_ERROR_UNSUPPORTED;
     else if (kind == RPC_ERROR_UNKNOWN && exchange->status == TOO_LARGE)

@@ -104,6 +104,7 @@ def test_topics_are_read_however_a_list_is_written(tmp_path):
         ({"topic1": words(1)[:-1] + "g"}, "is not 32 bytes of hex"),
         ({"topic1": "1"}, "'1' is not 32 bytes of hex"),
         ({"topic1": ""}, "topic1 is empty, but topic2 is not"),
+        ({"data": "0xzz"}, "data: '0xzz' is not hex"),
         ({"data": "AAAF+w=="}, "data: 'AAAF+w==' is not hex"),
     ],
 )

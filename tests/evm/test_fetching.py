@@ -43,6 +43,7 @@ def test_headers_are_fetched_only_for_rows_that_survive(provider, history, tmp_p
     query = "SELECT * FROM src WHERE amount < 1000"
     assert backfill(tmp_path, provider.url, "erc20_transfers", query, last=110) == wanted
     ends = {block_range(call)[-1] for call in provider.calls if block_range(call)}
+    ends |= {0, 1}  # these show whether the node has pruned the start
     assert asked_blocks(provider) - ends == {row["block_number"] for row in wanted} - ends
 
 

@@ -7,10 +7,10 @@ import zlib
 
 import pytest
 from evm import expected
-from evm.anvil import words
-from evm.provider import Refusal, block_range, failure
-from evm.sources import backfill, job
-from harness import rows
+from evm.anvil import address, words
+from evm.provider import Provider, Refusal, block_range, failure
+from evm.sources import backfill, dataset, job, printer
+from harness import rows, turbo
 
 
 def refuse(call, status, code, message, **more):
@@ -441,3 +441,119 @@ def test_what_is_no_node_is_refused(endpoint, tmp_path, reply, cause):
     endpoint.answer = lambda request: (200, reply)
     done = job(tmp_path, endpoint.url, "logs")
     assert done.returncode and cause in done.stderr
+
+
+@pytest.mark.parametrize("wants_address", [False, True])
+def test_a_range_that_begins_among_pruned_blocks_is_not_believed(
+    provider, history, tmp_path, wants_address
+):
+    def rule(call, answer):
+        if call["method"] != "eth_getLogs":
+            return None
+        if wants_address and "address" not in call["params"][0]:
+            return failure(-32701, "Please specify an address in your request")
+        return {
+            "result": [log for log in answer["result"] if int(log["blockNumber"], 16) >= start + 2]
+        }
+
+    token = history.tokens[0]
+    logs = [log for log in expected.logs(history.blocks[10:]) if log["address"] == token]
+    blocks = {log["block_number"] for log in logs}
+    start = min(block for block in blocks if block + 2 in blocks)
+    provider.rule = rule
+    query = f"SELECT * FROM src WHERE address = '{token}'"
+    found = backfill(tmp_path, provider.url, "logs", query, start_at=start)
+    assert found == [log for log in logs if log["block_number"] >= start]
+
+
+def test_a_spare_has_a_silent_cap_of_its_own(provider, history, tmp_path):
+    def padded(call, answer):
+        logs = answer["result"] if call["method"] == "eth_getLogs" else []
+        return [
+            log | {"logIndex": hex(20 * int(log["logIndex"], 16) + i)}
+            for log in logs
+            for i in range(20)
+        ]
+
+    def first(call, answer):
+        if block_range(call) and block_range(call)[0] > 40:
+            raise Refusal(503)
+        return {"result": logs} if (logs := padded(call, answer)) else None
+
+    provider.rule = first
+    source = dataset("logs", filter="block_number <= 100", reorg_depth=10, max_block_range=20)
+    with Provider(history) as spare:
+        spare.rule = lambda *both: {"result": logs[:250]} if (logs := padded(*both)) else None
+        urls = [part for each in (provider, spare) for part in ("--rpc", f"ethereum={each.url}")]
+        found = rows(turbo("-f", printer(tmp_path, source, job=True), *urls))
+    assert len(found) == 20 * len(expected.logs(history.blocks[:101]))
+
+
+@pytest.mark.parametrize(
+    "name, method", [("traces", "trace_block"), ("transactions", "eth_getBlockReceipts")]
+)
+def test_a_lone_transaction_s_details_may_be_late(provider, history, tmp_path, name, method):
+    whole, count = backfill(tmp_path, history.url, name, start_at=120), itertools.count()
+    provider.rule = lambda call, _: (
+        {"result": []} if call["method"] == method and next(count) < 5 else None
+    )
+    assert backfill(tmp_path, provider.url, name, start_at=120) == whole != []
+
+
+def test_traces_of_only_the_first_transaction_are_fetched_again(provider, history, tmp_path):
+    number = next(
+        i for i, block in enumerate(history.blocks) if len(block["transactions"]) > 2 and i > 5
+    )
+    keys = {"start_at": number, "last": number}
+    cuts = iter([1])
+
+    def rule(call, answer):
+        if call["method"] == "trace_block":
+            return {"result": answer["result"][: next(cuts, None)]}
+
+    provider.rule = rule
+    found = backfill(tmp_path, provider.url, "traces", **keys)
+    assert len({row["transaction_hash"] for row in found}) > 2
+
+
+def test_what_was_taken_on_trust_is_not_cached(provider, history, tmp_path):
+    provider.rule = lambda call, _: {"result": []} if call["method"] == "eth_getLogs" else None
+    assert backfill(tmp_path, provider.url, "logs", trust_node=True) == []
+    assert backfill(tmp_path, history.url, "logs") == expected.logs(history.blocks)
+
+
+@pytest.mark.parametrize("status", [403, 404, 429])
+def test_one_refusal_by_a_proxy_is_waited_out(provider, check, status):
+    refusals = iter(
+        [Refusal(status, failure(-32005, "limit exceeded") if status == 429 else b"no")]
+    )
+
+    def gate(calls):
+        if any(map(block_range, calls)) and (refusal := next(refusals, None)):
+            raise refusal
+
+    provider.gate = gate
+    check()
+    asked = [block_range(call) for call in provider.calls if block_range(call)]
+    assert asked[0] == asked[1]
+
+
+def test_the_chain_s_id_is_asked_for_until_it_comes(provider, tmp_path):
+    answers = iter([failure(-32005, "rate limit")])
+    provider.rule = lambda call, _: (
+        next(answers, {"result": "0x2105"}) if call["method"] == "eth_chainId" else None
+    )
+    assert "serves base" in job(tmp_path, provider.url, "logs").stderr
+
+
+def test_under_a_rate_logs_still_come_with_their_header(provider, history, tmp_path):
+    def gate(calls):
+        is_range = any(len(block_range(call)) > 1 for call in calls)
+        provider.interventions += is_range and calls[0]["method"] != "eth_getBlockByNumber"
+
+    provider.gate = gate
+    query = f"SELECT * FROM src WHERE sender = '{address(3)}' OR recipient = '{address(3)}'"
+    assert backfill(
+        tmp_path, provider.url, "erc20_transfers", query, last=30, max_calls_per_second=25
+    )
+    assert provider.interventions == 0

@@ -434,3 +434,13 @@ def test_it_follows_from_the_latest_slot_and_resumes(node, arguments, tmp_path):
     with sqlite3.connect(tmp_path / "out.db") as db:
         stored = [slot for (slot,) in db.execute("SELECT block_slot FROM t ORDER BY 1")]
     assert stored[:6] == [100, 101, 104, 105, 107, 108]
+
+
+def test_a_spare_gives_the_block_that_the_first_node_has_lost(node, arguments):
+    with serving(Node()) as spare:
+        for each in node, spare:
+            add_blocks(each, range(100, 104))
+        node.lost = {101}
+        url = f"solana=http://127.0.0.1:{spare.server_port}"
+        done = turbo(*arguments("transactions", start_block=100, end_block=103), "--rpc", url)
+    assert [row["block_slot"] for row in rows(done)] == [100, 101, 102, 103]

@@ -197,3 +197,21 @@ bool evm_fetch_receipts(Fetcher *fetcher, const EvmBlock *blocks, size_t count, 
     }
     return ok;
 }
+
+bool evm_block_has_enough(Fetcher *fetcher, const EvmBlock *block, const char *what, size_t count) {
+    enum { PATIENT_DISPUTES = 8 }; // which take about ten seconds
+    size_t wanted = reply_count(block->transactions);
+    if (count >= wanted || fetcher->scan->trusts_node)
+        return true;
+    bool may_be_late = count == 0 && fetcher->is_near_head;
+    if (count + 1 < wanted ||
+        fetcher->disputes < (may_be_late ? PATIENT_DISPUTES : CHAIN_STUBBORN_DISPUTES))
+        return false;
+    if (!atomic_exchange(&evm_quirks(fetcher)->has_warned_of_omission, true))
+        dataset_scan_warn(fetcher->scan,
+                          "block %" PRId64
+                          " has a transaction without a %s, which is taken for one that the chain "
+                          "adds by itself; so are any later ones",
+                          reply_number(block->number), what);
+    return true;
+}

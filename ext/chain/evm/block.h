@@ -32,3 +32,8 @@ bool evm_fetch_receipts(Fetcher *fetcher, const EvmBlock *blocks, size_t count, 
 
 // As chain_dispute, about `what` the node gave for a block. Always false.
 bool evm_dispute(Fetcher *fetcher, const char *what, const EvmBlock *block, Error *error);
+
+// Whether `count` receipts or traces are enough for the block's transactions. One that a chain adds
+// by itself, as Polygon does for its state syncs, may have none. That is believed once asking again
+// has not helped; and near the head, an empty list is more likely late, and gets longer.
+bool evm_block_has_enough(Fetcher *fetcher, const EvmBlock *block, const char *what, size_t count);

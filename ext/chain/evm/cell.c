@@ -65,12 +65,12 @@ static bool parse_hex(const DatasetColumn *column, Text text, Arena *arena, Valu
     if (!text.size && !column->is_bytes)
         return true;
     *value = value_bytes(text);
-    if (has_plain_prefix(text) && is_lower_case(text))
-        return true;
     Text digits = digits_of(text);
     bool is_bare = !has_prefix(text);
-    if (is_bare && column->is_bytes && (text.size % 2 || !hex_is_digits(text)))
+    if (column->is_bytes && ((is_bare && text.size % 2) || !hex_is_digits(digits)))
         return error_set(error, "'%.*s' is not hex", TEXT_BRIEF(text));
+    if (has_plain_prefix(text) && is_lower_case(text))
+        return true;
     if (is_bare && !column->is_bytes && !evm_cell_is_bare_hex(text))
         return true;
     char *copy = arena_bytes(arena, PREFIX_SIZE + digits.size);

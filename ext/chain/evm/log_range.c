@@ -115,8 +115,8 @@ static void store_fetched(const LogRange *range) {
 // URL there may be servers with different caps, so thousands are always checked.
 
 // Asks again from the last block in the answer. If more comes, that answer was at the cap.
-static bool check_tail(LogRange *range, const LogClause *clause, Logs answer, bool *is_cut,
-                       Error *error) {
+static bool check_tail(LogRange *range, const RpcCall *asked, const LogClause *clause, Logs answer,
+                       bool *is_cut, Error *error) {
     Fetcher *fetcher = range->fetcher;
     int64_t tail = answer.items[answer.count - 1].block;
     size_t tail_count = 0;
@@ -124,7 +124,7 @@ static bool check_tail(LogRange *range, const LogClause *clause, Logs answer, bo
         tail_count += answer.items[i].block == tail;
     // Any cap would cut that block again if it fills the whole answer, so only the rest can tell.
     if (tail_count == answer.count) {
-        *is_cut = evm_logs_look_capped(fetcher, answer.count);
+        *is_cut = evm_logs_look_capped(fetcher, asked, answer.count);
         tail++;
         tail_count = 0;
     }
@@ -138,17 +138,17 @@ static bool check_tail(LogRange *range, const LogClause *clause, Logs answer, bo
         return false;
     *is_cut = call.outcome != RPC_ANSWERED || reply_count(call.result) > tail_count;
     if (*is_cut)
-        evm_quirks(fetcher)->cap = answer.count;
+        evm_url_quirks(fetcher, asked)->cap = answer.count;
     return true;
 }
 
-static bool check_cut(LogRange *range, const LogClause *clause, Logs answer, bool *is_cut,
-                      Error *error) {
-    EvmQuirks *quirks = evm_quirks(range->fetcher);
+static bool check_cut(LogRange *range, const RpcCall *call, const LogClause *clause, Logs answer,
+                      bool *is_cut, Error *error) {
+    UrlQuirks *quirks = evm_url_quirks(range->fetcher, call);
     size_t count = answer.count;
     *is_cut = count > 0 && count == quirks->cap;
     bool is_suspect = count >= LOWEST_CAP && (count >= quirks->longest || count % 1000 == 0);
-    if (!*is_cut && is_suspect && !check_tail(range, clause, answer, is_cut, error))
+    if (!*is_cut && is_suspect && !check_tail(range, call, clause, answer, is_cut, error))
         return false;
     if (!*is_cut && count > quirks->longest)
         quirks->longest = count;
@@ -157,27 +157,31 @@ static bool check_cut(LogRange *range, const LogClause *clause, Logs answer, boo
 
 // ---- Answers that are empty
 
-static void note_proof(EvmQuirks *quirks, int64_t block) {
-    if (quirks->proven_from == 0 || block < quirks->proven_from)
-        quirks->proven_from = block + 1;
+static void note_proof(UrlQuirks *url, int64_t block) {
+    if (url->proven_from == 0 || block < url->proven_from)
+        url->proven_from = block + 1;
 }
 
-// It is held against the bloom of the range's last block. A node that has pruned its old logs may
-// say that there are none, so until it has shown one that old, any log in that block is a test.
-static bool check_empty(LogRange *range, const EvmBlock *block, Error *error) {
+// Whether the node has shown a log as old as that block, and so has not pruned it.
+static bool is_proven(const UrlQuirks *url, int64_t block) {
+    return url->proven_from > 0 && url->proven_from <= block + 1;
+}
+
+// The answers had no log of this block, and are held against its bloom. A node that has pruned its
+// old logs may say that there are none, so until it has shown one that old, any log is a test.
+static bool check_empty(LogRange *range, UrlQuirks *url, const EvmBlock *block, int64_t number,
+                        Error *error) {
     Fetcher *fetcher = range->fetcher;
-    EvmQuirks *quirks = evm_quirks(fetcher);
     Text bloom = evm_block_bloom(block);
-    bool is_proven = quirks->proven_from > 0 && quirks->proven_from <= range->last, is_denied;
-    if (!bloom.size && !is_proven && quirks->doubted_before > 0)
-        return chain_dispute(fetcher, error,
-                             "the node gave no logs up to block %" PRId64
-                             ", and has denied earlier ones",
-                             range->last);
+    if (!bloom.size && !is_proven(url, number) && evm_quirks(fetcher)->doubted_before > 0)
+        return chain_dispute(
+            fetcher, error,
+            "the node gave no logs up to block %" PRId64 ", and has denied earlier ones", number);
     if (!bloom.size || fetcher->scan->trusts_node ||
-        (is_proven && !log_filter_fits_bloom(range->requests, bloom)))
+        (is_proven(url, number) && !log_filter_fits_bloom(range->requests, bloom)))
         return true;
     Logs all = {0};
+    bool is_denied;
     if (!evm_logs_add_all(fetcher, block, &all, &is_denied, error))
         return false;
     logs_keep_matching(&all, range->requests);
@@ -185,8 +189,33 @@ static bool check_empty(LogRange *range, const EvmBlock *block, Error *error) {
         return chain_dispute(fetcher, error,
                              "the node gave no logs for block %" PRId64
                              ", which has some; old logs may be pruned",
-                             range->last);
-    note_proof(quirks, range->last);
+                             number);
+    note_proof(url, number);
+    return true;
+}
+
+// A range may begin among the pruned blocks and end after them. Its first block is tested, and the
+// one before its first log too if that has no logs to test with.
+static bool check_start(LogRange *range, UrlQuirks *url, Error *error) {
+    Fetcher *fetcher = range->fetcher;
+    int64_t last_empty = range->last - 1;
+    for (const Log *log = range->fetched.items; log != vector_end(&range->fetched); log++)
+        last_empty = log->block <= last_empty ? log->block - 1 : last_empty;
+    if (fetcher->scan->trusts_node || last_empty < range->first || is_proven(url, range->first))
+        return true;
+    const int64_t numbers[] = {range->first, last_empty};
+    size_t count = last_empty > range->first ? 2 : 1;
+    RpcCall calls[COUNT_OF(numbers)];
+    for (size_t i = 0; i < count; i++)
+        evm_ask_block(fetcher->rpc, &calls[i], numbers[i], false);
+    if (!chain_ask(fetcher->rpc, calls, count, error))
+        return false;
+    for (size_t i = 0; i < count && !is_proven(url, range->first); i++) {
+        EvmBlock block;
+        if (!evm_take_block(fetcher, &calls[i], numbers[i], &block, &(BlockLink){0}, error) ||
+            !check_empty(range, url, &block, numbers[i], error))
+            return false;
+    }
     return true;
 }
 
@@ -211,9 +240,9 @@ static bool take_answer(LogRange *range, const RpcCall *call, const LogClause *c
             return logs_dispute(fetcher, fault, range->first, range->last, error);
         if (logs->count == start)
             return true;
-        note_proof(evm_quirks(fetcher), logs->items[start].block);
-        if (!check_cut(range, clause, (Logs){logs->items + start, logs->count - start}, is_cut,
-                       error))
+        note_proof(evm_url_quirks(fetcher, call), logs->items[start].block);
+        if (!check_cut(range, call, clause, (Logs){logs->items + start, logs->count - start},
+                       is_cut, error))
             return false;
     }
     if (*is_cut && range->last > range->first)
@@ -269,7 +298,9 @@ static bool fetch_missing(LogRange *range, Error *error) {
         return logs_dispute(fetcher, LOGS_OF_TWO_FORKS, range->first, range->last, error);
     if (needs_receipts)
         return evm_logs_add_receipts(fetcher, &block, &range->fetched, error);
-    return range->fetched.count > 0 || check_empty(range, &block, error);
+    UrlQuirks *url = evm_url_quirks(fetcher, &calls[1]);
+    return check_start(range, url, error) &&
+           (range->fetched.count > 0 || check_empty(range, url, &block, range->last, error));
 }
 
 static Logs join(Logs first, Logs second, Arena *arena) {

@@ -42,8 +42,8 @@ void evm_logs_ask(Rpc *rpc, RpcCall *call, const LogClause *clause, int64_t firs
 }
 
 // Some providers truncate a long answer without an error, at a round number.
-bool evm_logs_look_capped(const Fetcher *fetcher, size_t count) {
-    const EvmQuirks *quirks = evm_quirks(fetcher);
+bool evm_logs_look_capped(const Fetcher *fetcher, const RpcCall *call, size_t count) {
+    const UrlQuirks *quirks = evm_url_quirks(fetcher, call);
     return count > 0 && !fetcher->scan->trusts_node &&
            (count == quirks->cap || count % 1000 == 0 ||
             (count % 100 == 0 && count >= quirks->longest));
@@ -55,10 +55,7 @@ static bool take_receipts(Fetcher *fetcher, const EvmBlock *block, Text receipts
                           Error *error) {
     int64_t number = reply_number(block->number);
     Arena *arena = rpc_arena(fetcher->rpc);
-    // A transaction that the chain adds by itself may have none.
-    bool is_sound =
-        fetcher->scan->trusts_node ||
-        reply_count(receipts) + chain_is_stubborn(fetcher) >= reply_count(block->transactions);
+    bool is_sound = evm_block_has_enough(fetcher, block, "receipt", reply_count(receipts));
     JsonCursor cursor = reply_elements(receipts);
     for (Text receipt; is_sound && json_next_element(&cursor, &receipt);) {
         Text own = reply_member(receipt, "logs");
@@ -80,6 +77,31 @@ bool evm_logs_add_receipts(Fetcher *fetcher, const EvmBlock *block, Logs *logs, 
                         reply_number(block->number));
 }
 
+static bool ask_about_block(Rpc *rpc, RpcCall *call, const LogClause *clause, int64_t number,
+                            Error *error) {
+    evm_logs_ask(rpc, call, clause, number, number, NULL);
+    call->is_tied = false;
+    call->is_optional = true;
+    return chain_ask(rpc, call, 1, error);
+}
+
+// For a node that wants an address in every filter: asks for a log that the receipts have.
+static bool add_all_by_receipts(Fetcher *fetcher, const EvmBlock *block, Logs *logs,
+                                bool *is_denied, Error *error) {
+    size_t before = logs->count;
+    if (!evm_logs_add_receipts(fetcher, block, logs, error))
+        return false;
+    if (logs->count == before)
+        return true;
+    Text address = reply_text(logs->items[before].address);
+    RpcCall call;
+    if (!ask_about_block(fetcher->rpc, &call, &(LogClause){{[LOG_FIELD_ADDRESS] = {&address, 1}}},
+                         reply_number(block->number), error))
+        return false;
+    *is_denied = call.outcome == RPC_ANSWERED && reply_count(call.result) == 0;
+    return true;
+}
+
 // A bloom may promise a wanted log by chance, but a log of any kind only if it is that of another
 // block, as on Avalanche.
 bool evm_logs_add_all(Fetcher *fetcher, const EvmBlock *block, Logs *logs, bool *is_denied,
@@ -87,18 +109,15 @@ bool evm_logs_add_all(Fetcher *fetcher, const EvmBlock *block, Logs *logs, bool 
     Rpc *rpc = fetcher->rpc;
     int64_t number = reply_number(block->number);
     RpcCall call;
-    evm_logs_ask(rpc, &call, &(LogClause){0}, number, number, NULL);
-    call.is_tied = false;
-    call.is_optional = true;
     *is_denied = false;
-    if (!chain_ask(rpc, &call, 1, error))
+    if (!ask_about_block(rpc, &call, &(LogClause){0}, number, error))
         return false;
     if (call.outcome >= RPC_UNSUPPORTED)
-        return true;
+        return add_all_by_receipts(fetcher, block, logs, is_denied, error);
     Logs all = {0};
     LogsFault fault = logs_add_answer(&all, call.result, number, number, rpc_arena(rpc));
     bool is_believed = fault == LOGS_SOUND && all.count > 0 &&
-                       !evm_logs_look_capped(fetcher, all.count) &&
+                       !evm_logs_look_capped(fetcher, &call, all.count) &&
                        logs_fit_block(fetcher, all, block);
     size_t before = logs->count;
     if (is_believed)
@@ -164,7 +183,8 @@ static bool take_answer(const Inquiry *inquiry, const RpcCall *call, const EvmBl
     LogsFault fault = logs_add_answer(logs, call->result, number, number, rpc_arena(fetcher->rpc));
     if (fault == LOGS_SOUND && !logs_fit_block(fetcher, *logs, block))
         fault = LOGS_OF_TWO_FORKS;
-    *needs_receipts |= fault != LOGS_SOUND || evm_logs_look_capped(fetcher, logs->count - before);
+    *needs_receipts |=
+        fault != LOGS_SOUND || evm_logs_look_capped(fetcher, call, logs->count - before);
     if (fault == LOGS_SOUND)
         return true;
     logs->count = before;

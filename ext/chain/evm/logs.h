@@ -28,14 +28,13 @@ bool evm_logs_shorten_lists(Fetcher *fetcher, LogFilter requests);
 void evm_logs_ask(Rpc *rpc, RpcCall *call, const LogClause *clause, int64_t first, int64_t last,
                   const EvmBlock *block);
 
-// Whether the node may have truncated an answer of so many logs.
-bool evm_logs_look_capped(const Fetcher *fetcher, size_t count);
+// Whether the node may have truncated its answer to the call, which has so many logs.
+bool evm_logs_look_capped(const Fetcher *fetcher, const RpcCall *call, size_t count);
 
 // Adds all the logs that the block's receipts have.
 bool evm_logs_add_receipts(Fetcher *fetcher, const EvmBlock *block, Logs *logs, Error *error);
 
-// Adds all of a block's logs, to test an answer that gave none, and adds nothing if the node
-// declines. `*is_denied` is set if eth_getLogs said that there are none, and the receipts have
-// some.
+// Adds all of a block's logs, to test an answer that gave none. `*is_denied` is set if eth_getLogs
+// said that there are none, and the receipts have some.
 bool evm_logs_add_all(Fetcher *fetcher, const EvmBlock *block, Logs *logs, bool *is_denied,
                       Error *error);

@@ -170,6 +170,7 @@ static BlockRun *fetch_run(Fetcher *fetcher, int64_t first, int64_t last, bool i
     run->first = first;
     run->count = (size_t)(last - first + 1);
     run->is_final = is_final;
+    fetcher->is_near_head = !is_final;
     bool ok = fetch_blocks(fetcher, run, error);
     if (ok && dataset_is_from_logs(scan->dataset))
         ok = evm_logs_fetch_blocks(fetcher, run->blocks, run->count, run->logs, error);
@@ -188,12 +189,10 @@ static bool is_in_block(Fetcher *fetcher, Text json, const EvmBlock *block) {
                           reply_member(json, "transactionHash"));
 }
 
-// `receipts` is empty if they are not needed. A transaction that the chain adds by itself, at the
-// end of a block, may have none.
+// `receipts` is empty if they are not needed.
 static bool add_transactions(Fetcher *fetcher, RowMaker *maker, const EvmBlock *block,
                              Text receipts, Error *error) {
-    size_t count = reply_count(block->transactions), excused = chain_is_stubborn(fetcher);
-    if (receipts.size && reply_count(receipts) + excused < count && !fetcher->scan->trusts_node)
+    if (receipts.size && !evm_block_has_enough(fetcher, block, "receipt", reply_count(receipts)))
         return evm_dispute(fetcher, "receipts", block, error);
     JsonCursor cursor = reply_elements(block->transactions), rest = reply_elements(receipts);
     for (Text transaction; json_next_element(&cursor, &transaction);) {
@@ -211,29 +210,43 @@ static bool add_transactions(Fetcher *fetcher, RowMaker *maker, const EvmBlock *
     return true;
 }
 
-// Every transaction has a trace at the top level, but for one that a chain adds by itself, as
-// Polygon does for its state syncs.
-static bool are_all_traced(Fetcher *fetcher, size_t traced, size_t count) {
+// Every transaction has a trace at the top level. A chain that adds one by itself, with a trace too
+// few or too many, does so all the time, and is then believed at once.
+static bool are_all_traced(Fetcher *fetcher, const EvmBlock *block, size_t traced) {
     EvmQuirks *quirks = evm_quirks(fetcher);
+    size_t count = reply_count(block->transactions);
     if (traced == count || fetcher->scan->trusts_node)
         return true;
-    if ((traced + 1 != count && traced != count + 1) ||
-        !(quirks->omits_traces || chain_is_stubborn(fetcher)))
-        return false;
-    quirks->omits_traces = true;
-    return true;
+    bool is_usual = quirks->omits_traces && (traced > 0 || !fetcher->is_near_head);
+    bool is_excused = traced > count
+                          ? traced == count + 1 && (is_usual || chain_is_stubborn(fetcher))
+                          : (is_usual && traced + 1 == count) ||
+                                evm_block_has_enough(fetcher, block, "trace", traced);
+    if (is_excused)
+        quirks->omits_traces = true;
+    return is_excused;
+}
+
+// Among what trace_block gave. A reward has no transaction.
+static size_t count_top_traces(Text traces) {
+    size_t count = 0;
+    JsonCursor cursor = reply_elements(traces);
+    for (Text trace; json_next_element(&cursor, &trace);)
+        count += reply_count(reply_member(trace, "traceAddress")) == 0 &&
+                 reply_member(trace, "transactionHash").size > 0;
+    return count;
 }
 
 static bool add_traces(Fetcher *fetcher, RowMaker *maker, const EvmBlock *block, Text traces,
                        CacheKind kind, Error *error) {
-    size_t count = reply_count(block->transactions);
     if (kind == CACHE_CALL_FRAMES)
-        return are_all_traced(fetcher, reply_count(traces), count)
+        return are_all_traced(fetcher, block, reply_count(traces))
                    ? evm_traces_add_call_frames(maker, block, traces, error)
                    : evm_dispute(fetcher, "traces", block, error);
     Text first;
-    if (json_find_element(traces, 0, &first) ? !is_in_block(fetcher, first, block)
-                                             : !are_all_traced(fetcher, 0, count))
+    size_t traced = count_top_traces(traces), count = reply_count(block->transactions);
+    if ((json_find_element(traces, 0, &first) && !is_in_block(fetcher, first, block)) ||
+        (traced < count && !are_all_traced(fetcher, block, traced)))
         return evm_dispute(fetcher, "traces", block, error);
     return evm_traces_add(maker, block, traces, error);
 }

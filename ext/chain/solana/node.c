@@ -96,7 +96,10 @@ static bool fetch_slots(Fetcher *fetcher, RpcCall *calls, int64_t first, int64_t
     for (size_t i = 0; i < count; i++)
         if (calls[i].outcome == RPC_UNSUPPORTED)
             return chain_check(fetcher->rpc, &calls[i], error);
-    return check_gaps(fetcher->rpc, calls, first, last, error);
+    if (check_gaps(fetcher->rpc, calls, first, last, error))
+        return true;
+    rpc_distrust(fetcher->rpc);
+    return false;
 }
 
 static bool fetch_final(Fetcher *fetcher, int64_t first, int64_t limit, BlockRows *span,
