@@ -11,6 +11,11 @@ uint64_t listed_file_id(const ListedFile *listed) {
     return fingerprint_hash(listed->id, sizeof listed->id, 0);
 }
 
+uint64_t listed_file_birth(const ListedFile *listed) {
+    const Store *store = store_of(listed->path);
+    return store->birth_of ? store->birth_of(listed->path) : 0;
+}
+
 uint64_t listed_file_status(const ListedFile *listed, uint64_t seed) {
     int64_t facts[] = {(int64_t)listed->size, listed->modified.tv_sec, listed->modified.tv_nsec};
     return fingerprint_hash(facts, sizeof facts, seed);
@@ -99,15 +104,29 @@ void file_set_warn_of_left_out(FileSet *set, const Listing *listing) {
     buffer_free(&names);
 }
 
+// A followed folder that has had only logs stays one of logs, whatever is put beside them.
+static bool follows_logs(const FileSet *set) {
+    const ReaderOptions *options = set->options;
+    if (set->has_tables || options->format ||
+        (options->only_declared && log_event_is_schema(options->schema)))
+        return false;
+    for (size_t i = 0; i < set->files.count; i++)
+        if (file_format_of(set->files.items[i]->listed.path) == FILE_FORMAT_LINES)
+            return true;
+    return false;
+}
+
 bool file_set_list(FileSet *set, Listing *listing, Arena *arena, Error *error) {
     if (!store_list(listing, set->options->path, set->options->format, arena, error))
         return false;
     ListedFile *files = listing->files.items;
-    for (size_t i = 0; !set->has_tables && i < listing->files.count; i++)
+    bool has_only_logs = follows_logs(set);
+    for (size_t i = 0; !has_only_logs && !set->has_tables && i < listing->files.count; i++)
         set->has_tables = files[i].is_by_name && !is_text(&files[i]);
     size_t kept = 0;
     for (size_t i = 0; i < listing->files.count; i++) {
-        if (!is_note(set, &files[i]))
+        bool is_stray = has_only_logs && files[i].is_by_name && !is_text(&files[i]);
+        if (!is_stray && !is_note(set, &files[i]))
             files[kept++] = files[i];
         else if (!vector_push(arena, &listing->left_out, files[i].path))
             return error_set_memory(error);
@@ -116,15 +135,22 @@ bool file_set_list(FileSet *set, Listing *listing, Arena *arena, Error *error) {
     return true;
 }
 
+// A file that has several names, as through a link called `latest`, counts once.
 static bool add_all(FileSet *set, const Listing *listing, Error *error) {
-    for (size_t i = 0; i < listing->files.count; i++) {
+    HashTable seen = {0};
+    bool has_inodes = store_of(set->options->path)->list_folder, ok = true;
+    for (size_t i = 0; ok && i < listing->files.count; i++) {
         const ListedFile *listed = &listing->files.items[i];
-        if (!file_set_add(set, listed, error))
-            return false;
+        Text id = {(const char *)listed->id, sizeof listed->id};
+        if (has_inodes && hash_table_find(&seen, id))
+            continue;
+        ok = (hash_table_put(&seen, id, NULL) || error_set_memory(error)) &&
+             file_set_add(set, listed, error);
         uint64_t status = listed_file_status(listed, set->identity);
         set->identity = fingerprint_hash(listed->relative, strlen(listed->relative), status);
     }
-    return true;
+    hash_table_free(&seen);
+    return ok;
 }
 
 static bool start_following(FileSet *set, Error *error) {

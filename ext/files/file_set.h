@@ -33,6 +33,7 @@ typedef struct {
     // When following.
     uint64_t number;
     uint64_t id, status; // hashes of `listed`; the second changes when the file does
+    uint64_t birth;      // see Store's birth_of
     Fingerprint fingerprint;
     FilePresence presence;
     int64_t changed_at; // when it last changed, went missing or gave rows
@@ -127,6 +128,7 @@ bool file_set_refuse_position(const FileSet *set, Error *error);
 bool source_file_update(const FileSet *set, SourceFile *file, const ListedFile *listed,
                         Error *error);
 
+uint64_t listed_file_birth(const ListedFile *listed);
 uint64_t listed_file_id(const ListedFile *listed);
 uint64_t listed_file_status(const ListedFile *listed, uint64_t seed);
 

@@ -1,4 +1,5 @@
 // Reads followed files so that a rotation in the meantime does no harm, and saves their position.
+#include "ext/codec/number.h"
 #include "ext/codec/url.h"
 #include "ext/files/file_set.h"
 
@@ -62,7 +63,8 @@ void file_set_forget(FileSet *set, size_t index) {
     file_set_remove(set, index);
 }
 
-// ---- The position: POSITION_MARK and the set's numbers, and then each file's numbers and name
+// ---- The position: POSITION_MARK and the set's numbers, and then each file's numbers, name and
+// birth
 
 #define POSITION_MARK "following "
 
@@ -97,6 +99,8 @@ void file_set_append_followed(const FileSet *set, Buffer *out) {
         append_numbers(out, numbers, COUNT_OF(numbers));
         buffer_append(out, TEXT(" /"));
         url_append_encoded(out, text_of(file->listed.relative));
+        if (file->birth)
+            buffer_format(out, "?%" PRIu64, file->birth);
     }
 }
 
@@ -141,9 +145,13 @@ static bool load_files(FileSet *set, Text files, bool keeps_places, Error *error
             saved.offset = saved.line = saved.status = 0;
         buffer_clear(&path);
         buffer_append_string(&path, set->root);
-        url_append_decoded(&path, name);
+        size_t mark = text_find(name, TEXT("?"));
+        int64_t birth = 0;
+        url_append_decoded(&path, text_take(name, mark));
         ok = buffer_string(&path) ? add_saved(set, &saved, path.data, error)
                                   : error_set_memory(error);
+        if (ok && mark != TEXT_NOT_FOUND && number_parse_integer(text_drop(name, mark + 1), &birth))
+            vector_end(&set->files)[-1]->birth = (uint64_t)birth;
     }
     buffer_free(&path);
     return ok;

@@ -18,6 +18,7 @@ bool file_head_read(StoredFile *file, FileHead *head, Error *error) {
         ok = input_fill(input, &bytes, sizeof head->bytes, error);
         zeros = input_count_zeros(buffer_text(&bytes));
         input_consume(&bytes, zeros);
+        ok = ok && (zeros == 0 || bytes.size > 0 || input_skip_hole(input, &(uint64_t){0}, error));
     }
     Text start = text_take(buffer_text(&bytes), sizeof head->bytes);
     memcpy(head->bytes, start.data, start.size);

@@ -109,10 +109,25 @@ FileFormat file_format_of(const char *path) {
     return format_named(take_extension(&name));
 }
 
+FileFormat file_format_within(const char *path) {
+    const char *slash = strrchr(path, '/');
+    Text name = text_of(slash ? slash + 1 : path);
+    FileFormat format = FILE_FORMAT_UNKNOWN;
+    for (Text extension; !format && (extension = take_extension(&name)).size;)
+        format = format_named(extension);
+    return format;
+}
+
+static bool is_unreadable_archive(Text name) {
+    static const char *const extensions[] = {"xz", "bz2", "lz4", "zip", "7z"};
+    return text_is_among(take_extension(&name), extensions, COUNT_OF(extensions));
+}
+
 // With a format given, a name need not have a known extension: Spark writes part-00000.
 bool file_name_fits(const char *name, FileFormat format) {
     FileFormat named = file_format_of(name);
-    if (text_ends_with(text_of(name), TEXT(FILE_PARTIAL_SUFFIX)))
+    if (text_ends_with(text_of(name), TEXT(FILE_PARTIAL_SUFFIX)) ||
+        is_unreadable_archive(text_of(name)))
         return false;
     if (format == FILE_FORMAT_UNKNOWN)
         return named != FILE_FORMAT_UNKNOWN;

@@ -30,6 +30,9 @@ bool file_escape_check(Text option, char delimiter, Error *error);
 
 // By the extensions, in any case: "logs.CSV.gz" and "logs.csv.2.gz" are CSV in gzip.
 FileFormat file_format_of(const char *path);
+
+// That of the last extension which names one: the `log` of app.log.old.
+FileFormat file_format_within(const char *path);
 Compression file_compression_of(const char *path);
 
 // What rotation has added to a log's name: app.log.2.gz and app.log-20240821 both stem from

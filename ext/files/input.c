@@ -241,6 +241,25 @@ bool input_skip(Input *input, uint64_t size, Buffer *rest, Error *error) {
     return true;
 }
 
+// Text has no run of zeros as long as a probe, so the end of the hole can be found by halving.
+bool input_skip_hole(Input *input, uint64_t *skipped, Error *error) {
+    enum { PROBE_SIZE = 4096 };
+    StoredFile *file = input_seekable_file(input);
+    Buffer probe = {0};
+    bool ok = true;
+    uint64_t low = input->progress, high = file && !input->stock.size ? file->size : 0;
+    while (ok && high > low && high - low > 2 * PROBE_SIZE) {
+        uint64_t middle = low + (high - low) / 2;
+        buffer_clear(&probe);
+        ok = store_read_range(file, middle, PROBE_SIZE, &probe, error);
+        *(ok && input_count_zeros(buffer_text(&probe)) == PROBE_SIZE ? &low : &high) = middle;
+    }
+    buffer_free(&probe);
+    *skipped += low - input->progress;
+    input->progress = low;
+    return ok;
+}
+
 uint64_t input_progress(const Input *input) {
     return input->progress;
 }

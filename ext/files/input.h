@@ -29,6 +29,11 @@ bool input_fill(Input *input, Buffer *bytes, size_t size, Error *error);
 // Passes over the next `size` bytes. `rest` is set to any that had to be read beyond them.
 bool input_skip(Input *input, uint64_t size, Buffer *rest, Error *error);
 
+// After a read that gave only zeros: passes over most of those that follow, if it can do so without
+// reading them, and adds their number to `*skipped`. Such a hole is as large as all that was
+// logged.
+bool input_skip_hole(Input *input, uint64_t *skipped, Error *error);
+
 // Removes the first `size` bytes of what has been read.
 static inline void input_consume(Buffer *read, size_t size) {
     read->size -= size;

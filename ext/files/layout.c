@@ -1,5 +1,6 @@
 #include "ext/files/layout.h"
 
+#include "ext/codec/url.h"
 #include "ext/files/logs/event.h"
 #include "ext/files/methods.h"
 #include "ext/files/stated.h"
@@ -45,11 +46,32 @@ void layout_release(Layout *layout) {
     free(layout);
 }
 
+// A followed file that is renamed to app.log.old stays what it was.
+static FileFormat format_of_name(const Layout *layout) {
+    FileFormat format = file_format_of(layout->name);
+    if (format || !layout->options->follow)
+        return format;
+    format = file_format_within(layout->name);
+    return format ? format : file_format_of(layout->options->path);
+}
+
+// Hive and Spark percent-encode these, and a plus is a plus.
+static Text decode_partition(Text encoded, Arena *arena) {
+    Buffer decoded = {0};
+    size_t count = 0;
+    for (Text part; text_split(&encoded, '+', &part); count++) {
+        buffer_append_string(&decoded, count ? "+" : "");
+        url_append_decoded(&decoded, part);
+    }
+    return buffer_move(&decoded, arena);
+}
+
 bool layout_name_file(Layout *layout, const ListedFile *file, Arena *arena, Error *error) {
     const char *copy = arena_copy(arena, text_of(file->path)).data;
     if (!copy)
         return error_set_memory(error);
     layout->name = file_display_name(copy);
+    layout->named = format_of_name(layout);
     const char *path = copy + (file->relative - file->path);
     const char *slash = strrchr(path, '/');
     Text folders = text_between(path, slash ? slash : path);
@@ -57,10 +79,11 @@ bool layout_name_file(Layout *layout, const ListedFile *file, Arena *arena, Erro
         size_t equals = text_find(folder, TEXT("="));
         if (equals == TEXT_NOT_FOUND || equals == 0)
             continue;
-        Partition partition = {text_take(folder, equals), text_drop(folder, equals + 1)};
+        Partition partition = {decode_partition(text_take(folder, equals), arena),
+                               decode_partition(text_drop(folder, equals + 1), arena)};
         if (text_is(partition.value, "__HIVE_DEFAULT_PARTITION__")) // as Spark spells NULL
             partition.value.size = 0;
-        if (!vector_push(arena, &layout->partitions, partition))
+        if (arena->failed || !vector_push(arena, &layout->partitions, partition))
             return error_set_memory(error);
     }
     return true;

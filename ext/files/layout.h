@@ -17,6 +17,7 @@ typedef struct {
     bool are_events;        // they are a LOG_EVENT's
     bool has_long_floats;   // see infer_has_long_floats
     const bool *is_wanted;  // see reader_want_columns
+    bool has_json_logs;     // one of the sample's logs holds JSON objects
     atomic_bool has_warned; // of a key that is ignored, or an event's time that is none
     HashTable by_name;      // to the Field
 } Columns;
@@ -44,6 +45,7 @@ typedef struct {
 
 typedef struct {
     const char *name; // for messages
+    FileFormat named; // the format that its name stands for
     const FormatMethods *format;
     const ReaderOptions *options;
     Columns *columns;

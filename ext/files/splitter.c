@@ -58,13 +58,15 @@ static InputStatus fill_head(Splitter *splitter, size_t size, int wait_ms, Error
             return filled;
         input_consume(head, zeros);
         splitter->place.offset += zeros;
+        if (head->size == 0 && !input_skip_hole(splitter->input, &splitter->place.offset, error))
+            return INPUT_FAILED;
     }
 }
 
 ReadStatus splitter_detect(Splitter *splitter, Layout *layout, int wait_ms, Arena *arena,
                            Error *error) {
     FileFormat named = layout->options->format;
-    named = named ? named : file_format_of(layout->name);
+    named = named ? named : layout->named;
     Buffer *head = &splitter->pending;
     size_t size = HEAD_SIZE;
     do {

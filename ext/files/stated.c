@@ -2,6 +2,7 @@
 
 #include "ext/base/utf8.h"
 #include "ext/codec/number.h"
+#include "ext/codec/time/calendar.h"
 #include "ext/types/cast.h"
 #include "ext/types/coerce.h"
 #include "ext/types/infer.h"
@@ -166,6 +167,11 @@ static bool convert_by_text(const StatedCell *cell, const Type *from, Value *val
     return false;
 }
 
+static bool is_midnight(const Type *timestamp, Value value) {
+    Instant instant = instant_from_ticks(value.integer, timestamp->scale);
+    return instant.seconds % SECONDS_PER_DAY == 0 && instant.nanoseconds == 0;
+}
+
 bool stated_convert(const StatedCell *cell, const Type *from, Value *value, Error *error) {
     const Type *to = field_of(cell)->type;
     if (value_is_null(*value))
@@ -178,5 +184,9 @@ bool stated_convert(const StatedCell *cell, const Type *from, Value *value, Erro
     if (from->kind == TYPE_INTEGER && to->kind == TYPE_TIMESTAMP)
         return cell->layout->columns->only_declared ||
                cast_value(from, to, *value, cell->arena, value, error);
+    if (from->kind == TYPE_TIMESTAMP && to->kind == TYPE_DATE && !is_midnight(from, *value)) {
+        error_format(error, "a DATE would lose the time of day");
+        return error_hint(error, "read it as it is, and CAST it in the query");
+    }
     return convert_by_text(cell, from, value, error);
 }

@@ -42,7 +42,9 @@ static bool recognise(Survey *survey, const ListedFile *listed, bool *is_known, 
     uint64_t id = listed_file_id(listed);
     SourceFile *file = hash_table_get(&survey->unfound, (Text){(char *)&id, sizeof id});
     *is_known = file && file->status == listed_file_status(listed, 0);
-    if (file && !*is_known) {
+    // A file that was not kept open may have been deleted, and its inode given to a new one.
+    if (file && !*is_known &&
+        (file->held || !file->birth || file->birth == listed_file_birth(listed))) {
         if (!has_only_grown(file, listed, is_known, error))
             return false;
         if (*is_known)
@@ -144,14 +146,21 @@ static bool wait_for_missing(const Survey *survey, SourceFile *file, Error *erro
     }
     if (survey->set->is_replay)
         return true;
-    if (file->held) {
+    bool is_over = has_run_out_of_patience(survey, file);
+    // A last line without its ending gets one more pass.
+    if (file->held && (!is_over || (file->is_unfinished && file->writing != WRITING_HAS_ENDED))) {
         file->is_due = true;
-        file->writing = WRITING_HAS_PAUSED;
+        file->writing = is_over ? WRITING_HAS_ENDED : WRITING_HAS_PAUSED;
+        return true;
     }
-    if (!has_run_out_of_patience(survey, file))
+    if (!is_over)
         return true;
     file->presence = FILE_GONE;
-    if (!file->held && file->was_due && file->place.offset < file->fingerprint.size)
+    file->is_due |= file->held != NULL;
+    // The place in a compressed file counts the bytes that it holds, not those that are stored.
+    bool has_rest = file->place.offset < file->fingerprint.size ||
+                    file_compression_of(file->listed.path) != COMPRESSION_NONE;
+    if (file->held ? file->is_unfinished : file->was_due && has_rest)
         warn(survey->set, file, "was deleted or truncated before all of it was read");
     return true;
 }

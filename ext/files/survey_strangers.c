@@ -33,7 +33,10 @@ static bool may_have_become(const SourceFile *orphan, const Stranger *stranger) 
     FileRotation was = file_rotation_of(orphan->listed.path), is = file_rotation_of(path);
     if (was.is_rotated && !is.is_rotated && text_equal(was.base, is.base))
         return false;
-    return !stranger->is_neighbour || is_named_after(path, orphan);
+    bool is_moved_whole = !stranger->is_neighbour &&
+                          orphan->fingerprint.size >= FINGERPRINT_REACH &&
+                          stranger->listed.size == orphan->fingerprint.size;
+    return is_moved_whole || is_named_after(path, orphan);
 }
 
 // The opening lines are enough for a copy that was made before its original's last lines were
@@ -58,6 +61,7 @@ static bool take_over(Survey *survey, SourceFile *file, const ListedFile *listed
     file_set_let_go(survey->set, file);
     hash_table_remove(&survey->unfound, survey_key_of(file));
     survey_note_change(survey, file);
+    file->birth = listed_file_birth(listed);
     return fingerprint_take(stored, stored->size, &file->fingerprint, error) &&
            source_file_update(survey->set, file, listed, error) &&
            survey_note_present(survey, file, error);
@@ -162,10 +166,27 @@ static bool is_copy(const Survey *survey, const ListedFile *listed, const FileHe
     return true;
 }
 
-static bool add_unless_copy(Survey *survey, const ListedFile *listed, StoredFile *stored,
+// A copy beside a log was left alone while that had the name which the copy's extends.
+static bool is_copy_of_rotated(const Survey *survey, const ListedFile *listed, const FileHead *head,
+                               bool *is_one, Error *error) {
+    Text base = file_rotation_of(listed->path).base;
+    for (size_t i = 0; !*is_one && i < survey->set->files.count; i++) {
+        const SourceFile *known = survey->set->files.items[i];
+        if (known->presence == FILE_PRESENT &&
+            text_equal(file_rotation_of(known->listed.path).base, base) &&
+            listed->size <= known->listed.size &&
+            !is_copy_of(&known->listed, NULL, head, is_one, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_unless_copy(Survey *survey, const Stranger *stranger, StoredFile *stored,
                             const FileHead *head, bool *is_taken, Error *error) {
+    const ListedFile *listed = &stranger->listed;
     bool is_left;
-    if (!is_copy(survey, listed, head, &is_left, error))
+    if (!is_copy(survey, listed, head, &is_left, error) ||
+        (stranger->is_neighbour && !is_copy_of_rotated(survey, listed, head, &is_left, error)))
         return false;
     if (is_left)
         return true;
@@ -213,7 +234,7 @@ static bool examine(Survey *survey, const Stranger *stranger, Round round, bool 
     if (!ok)
         ok = error->kind != ERROR_MEMORY && may_be_unreadable(survey, stranger, round);
     else if (head.size > 0 && round == ROUND_NEW)
-        ok = add_unless_copy(survey, &stranger->listed, stored, &head, is_taken, error);
+        ok = add_unless_copy(survey, stranger, stored, &head, is_taken, error);
     else if (head.size > 0)
         ok = adopt(survey, stranger, stored, &head, round, is_taken, error);
     store_release(stored);

@@ -18,6 +18,13 @@ static const struct {
     {{"\xfe\xff", 2}, "UTF-16"},
     {{"\x1f\x8b", 2}, "gzip", "give it a name that ends in .gz, or pipe it through zcat"},
     {{"\x28\xb5\x2f\xfd", 4}, "zstd", "give it a name that ends in .zst, or decompress it"},
+    {{"\xfd"
+      "7zXZ",
+      5},
+     "xz",
+     "decompress it, or pipe it through xzcat"},
+    {{"BZh91AY&SY", 10}, "bzip2", "decompress it, or pipe it through bzcat"},
+    {{"\x04\x22\x4d\x18", 4}, "LZ4", "decompress it, or pipe it through lz4cat"},
     {{"SQLite format 3\0", 16}, "a SQLite database", "open it with turbo-shell FILE.db"},
     {{"PK\x03\x04", 4}, "a zip archive or a workbook", "save it as CSV"},
     {{"PAR1\x15", 5}, "Parquet", "convert it to CSV or JSON Lines"},

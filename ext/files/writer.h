@@ -23,7 +23,8 @@ typedef struct {
     Schema schema;     // the columns to write, which must outlive the writer
     char delimiter;    // CSV; 0: the format's own
     bool spreadsheet;  // CSV: keep formulas and long numbers as text when a spreadsheet opens it
-    bool goldsky;      // JSON: JSON_STYLE_GOLDSKY rather than JSON_STYLE_PRINTED
+    bool is_printed; // CSV: it is not meant to be read back, so a lone column needs no more quotes
+    bool goldsky;    // JSON: JSON_STYLE_GOLDSKY rather than JSON_STYLE_PRINTED
     bool has_binary_words; // Parquet: a 256-bit integer is 32 big-endian bytes, not decimal text
 } WriterOptions;
 

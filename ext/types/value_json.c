@@ -230,6 +230,21 @@ bool value_check_leaves(const Type *type, Text json, LeafCheck leaves, Arena *sc
     return check(type, json, NULL, &leaves, scratch, error);
 }
 
+bool value_check_members(Schema members, Text json, Error *error) {
+    JsonCursor cursor = json_open(json);
+    Text key, member;
+    for (size_t i = 0; json_next_member(&cursor, &key, &member); i++) {
+        bool is_known = json_kind(member) == JSON_KIND_NULL;
+        for (size_t k = 0; !is_known && k < members.count; k++)
+            is_known = json_key_is(key, members.fields[(i + k) % members.count].name);
+        if (!is_known) {
+            error_format(error, "the member %.*s is not in its type", TEXT_BRIEF(key));
+            return error_hint(error, "declare the column with all its members, or as VARIANT");
+        }
+    }
+    return true;
+}
+
 // ---- Writing
 
 typedef struct {
@@ -297,7 +312,8 @@ static void print(Printer *printer, const Type *type, Text json) {
 }
 
 static void append_nested(Buffer *out, const Type *type, Text json, JsonStyle style) {
-    if (style == JSON_STYLE_CARRIED) {
+    if (style == JSON_STYLE_CARRIED ||
+        (style == JSON_STYLE_UNTYPED && type->kind == TYPE_VARIANT)) {
         buffer_append(out, json);
         return;
     }
@@ -311,12 +327,13 @@ static bool is_bare(const Type *type, Value value, JsonStyle style) {
     return type->kind == TYPE_BOOLEAN || type_is_integer(type) ||
            (type->kind == TYPE_DOUBLE && isfinite(value.real)) ||
            (type->kind == TYPE_DECIMAL && style == JSON_STYLE_GOLDSKY) ||
-           (type_is_numeric(type) && style == JSON_STYLE_VARIANT);
+           (type_is_numeric(type) && type->kind != TYPE_DOUBLE &&
+            (style == JSON_STYLE_VARIANT || style == JSON_STYLE_UNTYPED));
 }
 
 void value_append_json(Buffer *out, const Type *type, Value value, JsonStyle style) {
     if (value_is_null(value) ||
-        (type->kind == TYPE_DOUBLE && !isfinite(value.real) && style != JSON_STYLE_CARRIED)) {
+        (type->kind == TYPE_DOUBLE && !isfinite(value.real) && style > JSON_STYLE_UNTYPED)) {
         buffer_append(out, TEXT("null"));
     } else if (type->kind == TYPE_TEXT) {
         json_append_string(out, value.bytes);

@@ -10,6 +10,7 @@
 
 typedef enum {
     JSON_STYLE_CARRIED, // lossless: as printed, but NaN and the infinities are strings
+    JSON_STYLE_UNTYPED, // the same, but every number bare, since no type will say that it is one
     JSON_STYLE_PRINTED, // for users: every member of a struct in order, non-finite doubles null
     JSON_STYLE_GOLDSKY, // for their endpoints: the same, but DECIMAL bare and BINARY without 0x
     JSON_STYLE_VARIANT, // in a log event: as printed, but every number bare and a TIMESTAMP in ms
@@ -35,6 +36,10 @@ typedef struct {
 } LeafCheck;
 bool value_check_leaves(const Type *type, Text json, LeafCheck leaves, Arena *scratch,
                         Error *error);
+
+// Refuses a struct with a member that its type lacks, as one from a file may have. It is for the
+// formats that have no room for such a member.
+bool value_check_members(Schema members, Text json, Error *error);
 
 // Finds the JSON of each of a struct's members in one pass; "null" for a missing one. NULL when
 // memory has run out.

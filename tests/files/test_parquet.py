@@ -326,3 +326,8 @@ def test_the_manual(folder):
     shutil.copy(TOP / "doc/examples/demo/logs.csv", folder.path)
     succeed(folder / folder.put("p.yaml", pipeline))
     assert run(["sh", "-c", f"{BUILD}/{command}"], cwd=folder.path).stdout == "n\n2\n"
+
+
+def test_a_declared_date_does_not_drop_the_time_of_day(folder, tmp_path):
+    turbo("-c", "COPY (SELECT TIMESTAMP '2024-01-01 10:00:00' AS t) TO 't.parquet'", cwd=tmp_path)
+    assert "would lose the time of day" in folder.refusal("t.parquet", schema={"t": "DATE"})

@@ -8,7 +8,7 @@ import stat
 import subprocess
 
 import pytest
-from harness import SHELL, run
+from harness import SHELL, rows, run, turbo
 
 INPUT = '{"n":1,"s":"a,\\"b\\"\\n","l":[1],"f":0.1}\n{"n":null,"s":"","l":null,"f":2}\n'
 CSV = 'n,s,l,f\n1,"a,""b""\n",[1],0.1\n,"",,2.0\n'
@@ -153,3 +153,10 @@ def test_a_resume_notices_changes(folder, interrupted, name, message):
     assert message in folder.refusal("d", **interrupted)
     folder.read("d", "--restart", **interrupted)
     assert (folder / "out.csv").read_text() == MANY
+
+
+def test_a_lone_column_reads_back_whatever_it_holds(tmp_path):
+    values = "(VALUES ('a|b'), ('c|d'), ('e|f')) v(t)"
+    turbo("-c", f"COPY (SELECT * FROM {values}) TO 'one.csv'", cwd=tmp_path)
+    done = turbo("--format", "jsonl", "-c", "SELECT * FROM 'one.csv'", cwd=tmp_path)
+    assert rows(done) == [{"t": "a|b"}, {"t": "c|d"}, {"t": "e|f"}]

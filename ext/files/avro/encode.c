@@ -197,7 +197,8 @@ static bool encode_items(AvroEncoder *encoder, const Type *type, Text json, Erro
 
 static bool encode_struct(AvroEncoder *encoder, const Type *type, Text json, Error *error) {
     const Text *members = value_split_struct(type, json, &encoder->arena);
-    bool ok = members || error_set_memory(error);
+    bool ok =
+        (members || error_set_memory(error)) && value_check_members(type->members, json, error);
     for (size_t i = 0; ok && i < type->members.count; i++)
         ok = encode_json(encoder, type->members.fields[i].type, members[i], error);
     return ok;

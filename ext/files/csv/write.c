@@ -64,14 +64,20 @@ NEVER_INLINE void append_any_cell(CsvWriter *writer, const Type *type, const Val
     }
     if (writer->base.options.spreadsheet && spreadsheet_alters(type, text))
         text = guard_for_spreadsheet(&writer->guarded, text);
-    csv_append_field(out, text, writer->base.options.delimiter);
+    // A reader has no header's delimiters to go by in a lone column, and may guess any of these.
+    char delimiter = writer->base.options.delimiter;
+    bool is_lone = writer->base.options.schema.count == 1 && !writer->base.options.is_printed;
+    for (const char *other = ",;|\t"; is_lone && *other; other++)
+        delimiter = memchr(text.data, *other, text.size) ? *other : delimiter;
+    csv_append_field(out, text, delimiter);
 }
 
 ALWAYS_INLINE void append_cell(CsvWriter *writer, const Type *type, const Value *value,
                                Buffer *out) {
     if (value_is_null(*value))
         return;
-    if (type->kind == TYPE_TEXT && !writer->base.options.spreadsheet)
+    if (type->kind == TYPE_TEXT && !writer->base.options.spreadsheet &&
+        writer->base.options.schema.count > 1)
         csv_append_field(out, value->bytes, writer->base.options.delimiter);
     else if (type->kind == TYPE_INTEGER && writer->has_bare_integers)
         number_append_integer(out, value->integer);

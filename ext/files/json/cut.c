@@ -183,8 +183,7 @@ static Framing framing_of(Text first_line) {
 }
 
 ReadStatus json_open_file(Splitter *splitter, Layout *layout, Arena *arena, Error *error) {
-    JsonLayout json = {.is_log = layout->columns->are_events ||
-                                 file_format_of(layout->name) == FILE_FORMAT_LINES};
+    JsonLayout json = {.is_log = layout->columns->are_events || layout->named == FILE_FORMAT_LINES};
     if (json.is_log)
         json.text.newline = logs_find_newline(buffer_text(&splitter->pending));
     Text head;

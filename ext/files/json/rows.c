@@ -345,11 +345,16 @@ static bool index_records(Chunk *chunk, Error *error) {
     return ok;
 }
 
-// Mending is left until it proves necessary, since it takes a pass of its own.
+// Mending is left until it proves necessary, since it takes a pass of its own. But where bad
+// records are set aside, a line of text would be taken for one.
 bool json_decode(Chunk *chunk, Error *error) {
+    const JsonLayout *json = chunk->layout->details;
+    if (json->is_log && chunk->rejects && !chunk->layout->columns->are_events &&
+        (!begin(chunk, error) ||
+         (chunk->bytes.size == chunk->size && !json_mend_log((JsonRows *)chunk->rows, error))))
+        return false;
     if (index_records(chunk, error))
         return true;
-    const JsonLayout *json = chunk->layout->details;
     if (!json->is_log || chunk->rejects || error->kind != ERROR_INVALID ||
         chunk->bytes.size != chunk->size)
         return false;

@@ -327,6 +327,9 @@ bool log_mapper_take(LogMapper *mapper, LogEvent *event, Error *error) {
         take_fields(mapper, members, event);
         take_attributes(mapper, members, &event->fields[LOG_ATTRIBUTES]);
     }
+    // That the two times are equal tells a watermark that this is only the time of reading.
+    if (value_is_null(event->fields[LOG_TIME]) && value_is_null(event->fields[LOG_RECEIVED]))
+        event->fields[LOG_RECEIVED] = value_integer(mapper->now);
     if (value_is_null(event->fields[LOG_TIME]))
         event->fields[LOG_TIME] = value_integer(mapper->now);
     else

@@ -1,3 +1,4 @@
+#include "ext/codec/json/json.h"
 #include "ext/files/logs/entries.h"
 #include "ext/files/logs/lines.h"
 
@@ -57,6 +58,36 @@ static bool is_meant_as_table(const Layout *layout, Text head) {
     return false;
 }
 
+static bool has_message_key(Text line) {
+    JsonCursor cursor = json_open(line);
+    for (Text key, value; json_next_member(&cursor, &key, &value);)
+        if (log_event_is_message_key(text_drop(text_take(key, key.size - 1), 1)))
+            return true;
+    return false;
+}
+
+static bool has_columns_of_json(const Layout *layout) {
+    Schema schema = layout->columns->schema;
+    size_t own =
+        layout->partitions.count + (schema_find(schema, TEXT(FILE_COLUMN), true) != SIZE_MAX);
+    return schema.count > own + (schema_find(schema, TEXT(LINES_COLUMN), true) != SIZE_MAX);
+}
+
+// Rotation cuts a log anywhere, so the first line of a later file says little: a JSON log's may be
+// the tail of a stack trace, and a text log's may be JSON. The columns say what the log has been.
+static bool is_json_log(const Layout *layout, Text head) {
+    Columns *columns = layout->columns;
+    if (columns->are_events)
+        return holds_json(head);
+    if (columns->schema.count == 0) {
+        columns->has_json_logs |= holds_json(head);
+        return columns->has_json_logs;
+    }
+    Text line = first_line_of(head);
+    return has_columns_of_json(layout) ||
+           (holds_json(head) && (!json_validate(line, &(Error){0}) || has_message_key(line)));
+}
+
 FileFormat logs_choose_format(const Layout *layout, FileFormat named, Text head) {
     const ReaderOptions *options = layout->options;
     bool are_events = layout->columns->are_events;
@@ -68,9 +99,10 @@ FileFormat logs_choose_format(const Layout *layout, FileFormat named, Text head)
         return named;
     FileFormat recognised = format_recognise(head);
     bool may_be_text = recognised == FILE_FORMAT_CSV || recognised == FILE_FORMAT_JSON;
-    if ((!named && !are_events) || !may_be_text || holds_json(head) ||
-        is_meant_as_table(layout, head))
+    if ((!named && !are_events) || !may_be_text || is_meant_as_table(layout, head))
         return recognised;
+    if (is_json_log(layout, head))
+        return FILE_FORMAT_JSON;
     return are_events && !named && names_a_field(layout, head) ? FILE_FORMAT_CSV
                                                                : FILE_FORMAT_LINES;
 }

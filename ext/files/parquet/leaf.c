@@ -262,6 +262,8 @@ static bool read_interval(Text stored, Arena *arena, Value *value, Error *error)
     Interval interval = {(int32_t)parquet_load_32(stored.data),
                          (int32_t)parquet_load_32(stored.data + 4),
                          parquet_load_32(stored.data + 8) * (NANOSECONDS_PER_SECOND / 1000)};
+    if (interval.months < 0 || interval.days < 0)
+        return error_set(error, "an interval is out of range");
     return packed_make_interval(interval, arena, value, error);
 }
 

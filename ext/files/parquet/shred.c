@@ -29,23 +29,6 @@ static bool add_json(const Shredder *shredder, const ParquetBranch *branch, Text
            add_value(shredder, branch, value, repetition);
 }
 
-// JSON from a file may have members that its type lacks, and Parquet has no room for those.
-static bool check_members(const Shredder *shredder, Schema members, Text json) {
-    JsonCursor cursor = json_open(json);
-    Text key, member;
-    for (size_t i = 0; json_next_member(&cursor, &key, &member); i++) {
-        bool is_known = json_kind(member) == JSON_KIND_NULL;
-        for (size_t k = 0; !is_known && k < members.count; k++)
-            is_known = json_key_is(key, members.fields[(i + k) % members.count].name);
-        if (!is_known) {
-            error_format(shredder->error, "the member %.*s is not in its type", TEXT_BRIEF(key));
-            return error_hint(shredder->error,
-                              "declare the column with all its members, or as VARIANT");
-        }
-    }
-    return true;
-}
-
 static bool add_struct(const Shredder *shredder, const ParquetBranch *branch, Text json,
                        int repetition) {
     const Text *members = value_split_struct(branch->type, json, shredder->scratch);
@@ -54,7 +37,7 @@ static bool add_struct(const Shredder *shredder, const ParquetBranch *branch, Te
     for (size_t i = 0; i < branch->child_count; i++)
         if (!add_json(shredder, &branch->children[i], members[i], repetition))
             return false;
-    return check_members(shredder, branch->type->members, json);
+    return value_check_members(branch->type->members, json, shredder->error);
 }
 
 static bool add_items(const Shredder *shredder, const ParquetBranch *branch, Text json,

@@ -179,6 +179,7 @@ const Store local_store = {
     .list = local_list,
     .list_folder = local_list_folder,
     .look_at = local_look_at,
+    .birth_of = local_birth_of,
     .open = local_open,
     .read = local_read,
     .close = local_close,

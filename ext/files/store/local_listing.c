@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <glob.h>
 #include <sys/stat.h>
@@ -13,7 +14,8 @@ typedef struct {
     size_t root_size; // of the start that all paths share
     FileFormat format;
     Arena *arena;
-    const char *pattern; // that the rest of a path must match; optional
+    const char *pattern;  // that the rest of a path must match; optional
+    bool matches_any_end; // the path ends in a star
 } Walk;
 
 static ListedFile describe(const char *path, const struct stat *status) {
@@ -42,7 +44,9 @@ static bool visit_file(Walk *walk, const FTSENT *entry, Error *error) {
         return true;
     bool is_by_name =
         !is_root && (!walk->pattern || text_ends_with(text_of(walk->pattern), TEXT("*")));
-    if (is_by_name && !file_name_fits(entry->fts_name, walk->format))
+    bool is_unfinished = walk->matches_any_end &&
+                         text_ends_with(text_of(entry->fts_name), TEXT(FILE_PARTIAL_SUFFIX));
+    if (is_unfinished || (is_by_name && !file_name_fits(entry->fts_name, walk->format)))
         return store_leave_out(walk->listing, entry->fts_path, walk->arena, error);
     if (!add_file(walk, entry->fts_path, entry->fts_statp, error))
         return false;
@@ -133,7 +137,8 @@ static bool add_all(Walk *walk, const char *path, Error *error) {
 }
 
 bool local_list(Listing *listing, const char *path, FileFormat format, Arena *arena, Error *error) {
-    Walk walk = {listing, .format = format, .arena = arena};
+    Walk walk = {listing, .format = format, .arena = arena,
+                 .matches_any_end = text_ends_with(text_of(path), TEXT("*"))};
     return set_root(&walk, (Text){path, folder_size(path, strcspn(path, WILDCARDS))}, error) &&
            add_all(&walk, path, error);
 }
@@ -144,6 +149,13 @@ bool local_look_at(const char *path, ListedFile *file) {
         return false;
     *file = describe(path, &status);
     return true;
+}
+
+uint64_t local_birth_of(const char *path) {
+    struct statx status;
+    if (statx(AT_FDCWD, path, 0, STATX_BTIME, &status) != 0 || !(status.stx_mask & STATX_BTIME))
+        return 0;
+    return listed_nanoseconds((struct timespec){status.stx_btime.tv_sec, status.stx_btime.tv_nsec});
 }
 
 // A folder that may not be read has nothing to offer.

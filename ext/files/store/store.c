@@ -49,10 +49,19 @@ static bool is_same_id(const uint64_t *a, const uint64_t *b) {
     return a[0] == b[0] && a[1] == b[1];
 }
 
+static bool is_missing(const char *path) {
+    Arena arena = {0};
+    Listing listing;
+    bool is_gone =
+        !store_list(&listing, path, FILE_FORMAT_UNKNOWN, &arena, &(Error){0}) && listing.is_missing;
+    arena_free(&arena);
+    return is_gone;
+}
+
 bool store_open_listed(const ListedFile *listed, StoredFile **file, Error *error) {
     *file = store_open(listed->path, error);
     if (!store_of(listed->path)->look_at)
-        return *file;
+        return *file || is_missing(listed->path);
     ListedFile now;
     if (!*file)
         return error->kind != ERROR_MEMORY &&

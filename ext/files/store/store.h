@@ -71,6 +71,9 @@ struct Store {
     bool (*list_folder)(Listing *listing, const char *folder, Arena *arena, Error *error);
     bool (*look_at)(const char *path, ListedFile *file);
 
+    // When the file was created, which tells it from an earlier one of its `id`; 0 if not known.
+    uint64_t (*birth_of)(const char *path);
+
     // `open` keeps no pointer to `path`. `read` appends at most `size` bytes from `offset`. Many
     // threads may call it at once, except on a pipe, which is read in order.
     StoredFile *(*open)(const char *path, Error *error);
