@@ -2,7 +2,6 @@
 
 #include "ext/functions/session.h"
 #include "ext/vtab/table.h"
-#include "shell/database.h"
 #include "shell/messages.h"
 
 #include <sys/stat.h>
@@ -41,6 +40,11 @@ bool catalog_open(Catalog *catalog, const Options *options, Error *error) {
         CatalogTable table = {tables->items[i].name, tables->items[i].value};
         if (bindings_find(tables, table.name) != table.path)
             return error_set(error, "--table names '%.*s' twice", TEXT_BRIEF(table.name));
+        DatabaseEntries kept;
+        if (!catalog_list_kept(catalog, table.name, &kept, &catalog->arena, error))
+            return false;
+        if (kept.count) // a stored view would read the file in its place
+            return error_set(error, "--table: the database has a '%s' already", kept.items->name);
         if (!vector_push(&catalog->arena, &catalog->tables, table))
             return error_set_memory(error);
     }
@@ -61,9 +65,25 @@ bool catalog_has_name(const Catalog *catalog, Text name) {
     return false;
 }
 
+bool catalog_list_kept(const Catalog *catalog, Text name, DatabaseEntries *entries, Arena *arena,
+                       Error *error) {
+    if (!database_list(catalog->db, name, entries, arena, error))
+        return false;
+    size_t count = 0;
+    for (size_t i = 0; i < entries->count; i++) {
+        bool is_dropped = false;
+        for (size_t k = 0; !entries->items[i].is_temporary && k < catalog->dropped.count; k++)
+            is_dropped |= text_is(catalog->dropped.items[k], entries->items[i].name);
+        if (!is_dropped)
+            entries->items[count++] = entries->items[i];
+    }
+    entries->count = count;
+    return true;
+}
+
 static void suggest_kept(const Catalog *catalog, Suggestion *suggestion, Arena *arena) {
     DatabaseEntries kept;
-    if (database_list(catalog->db, (Text){0}, &kept, arena, &(Error){0}))
+    if (catalog_list_kept(catalog, (Text){0}, &kept, arena, &(Error){0}))
         for (size_t i = 0; i < kept.count; i++)
             suggestion_consider(suggestion, text_of(kept.items[i].name));
 }
@@ -95,11 +115,16 @@ static CatalogTable *find_by_name(Catalog *catalog, const TableName *name, Error
 
 bool catalog_open_table(Catalog *catalog, CatalogTable *table, Error *error) {
     struct stat status;
-    bool is_file = stat(table->path, &status) == 0 && S_ISREG(status.st_mode);
+    bool exists = stat(table->path, &status) == 0, is_file = exists && S_ISREG(status.st_mode);
+    bool is_pipe =
+        strcmp(table->path, "-") == 0 || (exists && !is_file && !S_ISDIR(status.st_mode));
     struct timespec changed = is_file ? status.st_ctim : (struct timespec){0};
-    if (table->source && changed.tv_sec == table->changed.tv_sec &&
-        changed.tv_nsec == table->changed.tv_nsec)
+    bool is_current = is_file ? changed.tv_sec == table->changed.tv_sec &&
+                                    changed.tv_nsec == table->changed.tv_nsec
+                              : is_pipe || table->statement == catalog->statement;
+    if (table->source && is_current)
         return true;
+    table->statement = catalog->statement;
     FileBatches *files = file_batches_new();
     if (!files)
         return error_set_memory(error);

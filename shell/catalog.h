@@ -4,6 +4,7 @@
 
 #include "ext/query/file_batches.h"
 #include "ext/rewrite/rewrite.h"
+#include "shell/database.h"
 #include "shell/options.h"
 
 #include <sqlite3.h>
@@ -15,6 +16,7 @@ typedef struct {
     BatchSource *source;     // NULL until the table is first used
     Relation relation;       // only its schema is set
     struct timespec changed; // when its file last did, as of `source`
+    uint64_t statement;      // in which `source` was made
 } CatalogTable;
 
 typedef struct {
@@ -22,6 +24,8 @@ typedef struct {
     VECTOR(CatalogTable) tables;
     ReaderOptions reading; // all but the path
     const Options *options;
+    uint64_t statement;   // how many have been begun
+    VECTOR(Text) dropped; // by a dry run, which leaves them in the database
     _Atomic bool
         is_interrupted; // a signal handler sets it, to cancel the statement that is running
     Arena arena;
@@ -34,7 +38,11 @@ void catalog_close(Catalog *catalog);
 // Whether --table has given this name, in any letter case.
 bool catalog_has_name(const Catalog *catalog, Text name);
 
-// Sets the table's source: afresh if its file has changed, since its columns may have too.
+// As database_list, less what a dry run has dropped.
+bool catalog_list_kept(const Catalog *catalog, Text name, DatabaseEntries *entries, Arena *arena,
+                       Error *error);
+
+// Sets the table's source: afresh if its files may have changed, since its columns may have too.
 bool catalog_open_table(Catalog *catalog, CatalogTable *table, Error *error);
 
 // Finds and opens a table, which stays where it is until the next is looked up. NULL on failure.

@@ -211,10 +211,11 @@ const Command console_commands[] = {
 };
 
 static bool run_command(Console *console, Text line, Buffer *out, Error *error) {
-    Text name;
     line.size -= text_ends_with(line, TEXT(";"));
-    text_split(&line, ' ', &name);
-    Text argument = text_trim(line);
+    Text name = {line.data, 0};
+    while (name.size < line.size && !ascii_is_space(line.data[name.size]))
+        name.size++;
+    Text argument = text_trim(text_drop(line, name.size));
     Suggestion suggestion = {.typed = name};
     for (const Command *command = console_commands; command->name; command++) {
         suggestion_consider(&suggestion, text_of(command->name));
@@ -250,21 +251,12 @@ static Status take_command(Console *console, Text line) {
 
 // ---- Queries
 
-static bool is_blank(Text sql) {
-    Arena arena = {0};
-    const Token *token = lex(sql, &arena, &(Error){0});
-    bool has_nothing = token && (token->kind == TOKEN_END ||
-                                 (token->kind == TOKEN_SYMBOL && text_is(token->text, ";")));
-    arena_free(&arena);
-    return has_nothing;
-}
-
 // Runs the first `size` bytes of what is pending, and drops them.
 static Status run_query(Console *console, size_t size) {
     Buffer *pending = &console->pending;
     Text sql = text_take(buffer_text(pending), size);
     Status status = STATUS_DONE;
-    if (!is_blank(sql)) {
+    if (!lex_is_blank(sql)) {
         int64_t start = session_clock();
         StatementText text = {sql, console->origin,
                               console->is_script ? console->lines_done + 1 : 1};
@@ -280,6 +272,7 @@ static Status run_query(Console *console, size_t size) {
     }
     for (size_t i = 0; i < size; i++)
         console->lines_done += sql.data[i] == '\n';
+    console->scanned = 0;
     pending->size -= size;
     memmove(pending->data, pending->data + size, pending->size);
     return status;
@@ -295,6 +288,8 @@ Status console_take_line(Console *console, Text line) {
         return status;
     }
     bool is_first = pending->size == 0;
+    if (is_first)
+        console->scanned = 0;
     buffer_append(pending, line);
     Error error;
     if (!buffer_check(pending, &error) ||
@@ -308,11 +303,12 @@ Status console_take_line(Console *console, Text line) {
         return STATUS_DONE;
 
     Status status = STATUS_DONE;
-    for (size_t size; status == STATUS_DONE && (size = lex_statement_size(buffer_text(pending)));)
+    for (size_t size; status == STATUS_DONE &&
+                      (size = lex_statement_size(buffer_text(pending), &console->scanned));)
         status = run_query(console, size);
     if (status != STATUS_DONE)
         buffer_clear(pending);
-    return is_blank(buffer_text(pending)) && pending->size ? console_finish(console) : status;
+    return lex_is_blank(buffer_text(pending)) && pending->size ? console_finish(console) : status;
 }
 
 Status console_finish(Console *console) {

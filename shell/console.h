@@ -21,6 +21,7 @@ typedef struct {
     Status read_status; // of the latest .read, which has reported its own error
     Buffer once;        // the file that gets the next result, if there is one
     Buffer pending;     // the query that has not ended yet
+    size_t scanned;     // of that; see lex_statement_size
     size_t lines_done;  // before `pending`
 } Console;
 

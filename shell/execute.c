@@ -9,6 +9,7 @@
 #include "shell/statement.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 typedef struct {
     Catalog *catalog;
@@ -110,11 +111,15 @@ static bool keep_row(void *table, const Value *row, Error *error) {
     return new_table_add(table, row, error);
 }
 
-// A dry run leaves what is kept in the file, and hides it behind a temporary one.
+// A dry run leaves what is kept in the file, and only hides it.
 static bool drop_namesake(const Execution *execution, Error *error) {
     const DatabaseEntry *old = execution->namesakes.count ? execution->namesakes.items : NULL;
-    return !old || (is_dry(execution) && !old->is_temporary) ||
-           database_drop(execution->catalog->db, old, error);
+    Catalog *catalog = execution->catalog;
+    if (!old || !is_dry(execution) || old->is_temporary)
+        return !old || database_drop(catalog->db, old, error);
+    Text name = arena_copy(&catalog->arena, text_of(old->name));
+    return (name.data && vector_push(&catalog->arena, &catalog->dropped, name)) ||
+           error_set_memory(error);
 }
 
 static bool create_table(Execution *execution, const DatabaseEntry *entry, Error *error) {
@@ -165,8 +170,8 @@ static bool check_name(Execution *execution, bool *is_needless, Error *error) {
                             TEXT_BRIEF(name->name));
     if (text_is_any_case(text_take(name->name, strlen("_turbo_")), "_turbo_"))
         return error_set_at(error, name->offset, "names that begin with _turbo_ are reserved");
-    if (!database_list(execution->catalog->db, name->name, &execution->namesakes, &execution->arena,
-                       error))
+    if (!catalog_list_kept(execution->catalog, name->name, &execution->namesakes, &execution->arena,
+                           error))
         return false;
     const DatabaseEntry *old = execution->namesakes.count ? execution->namesakes.items : NULL;
     bool drops = statement->kind == STATEMENT_DROP;
@@ -192,6 +197,15 @@ static bool changes_database(const ShellStatement *statement) {
     return statement->kind == STATEMENT_CREATE || statement->kind == STATEMENT_DROP;
 }
 
+static bool check_not_database(const char *path, const char *database, Error *error) {
+    struct stat one, other;
+    if (!database || stat(path, &one) != 0 || stat(database, &other) != 0 ||
+        one.st_dev != other.st_dev || one.st_ino != other.st_ino)
+        return true;
+    error_format(error, "%s is the open database, which this would overwrite", path);
+    return error_hint(error, "to keep rows in it, write CREATE TABLE name AS …");
+}
+
 // After .once, a name that says no format leaves it to the mode.
 static bool choose_file(Execution *execution, Error *error) {
     const ShellStatement *statement = &execution->statement;
@@ -203,8 +217,10 @@ static bool choose_file(Execution *execution, Error *error) {
         format = destination->format == PRINT_JSONL ? "jsonl" : "csv";
     execution->writing = (WriterOptions){.schema = schema_of(execution),
                                          .spreadsheet = statement->is_for_spreadsheet};
-    return !destination->path || writer_choose_format(&execution->writing, destination->path,
-                                                      format, statement->delimiter, error);
+    return !destination->path ||
+           (check_not_database(destination->path, execution->catalog->options->database, error) &&
+            writer_choose_format(&execution->writing, destination->path, format,
+                                 statement->delimiter, error));
 }
 
 static bool prepare(Execution *execution, bool *is_needless, Error *error) {
@@ -249,9 +265,10 @@ Status execute_statement(Catalog *catalog, StatementText text, Destination *dest
     Status status = STATUS_DONE;
     bool is_needless = false;
     catalog->is_interrupted = false;
+    catalog->statement++;
     if (!prepare(&execution, &is_needless, &error)) {
         statement_locate(&text, &error);
-        status = STATUS_REFUSED;
+        status = error_may_pass(&error) ? STATUS_FAILED : STATUS_REFUSED;
     } else if (!is_needless && !run(&execution, &error)) {
         status = STATUS_FAILED;
     }

@@ -1,6 +1,34 @@
 #include "shell/export.h"
 
+#include <signal.h>
+#include <unistd.h>
+
 enum { WRITE_SIZE = 1 << 20 };
+
+// ---- Signals. Nothing would ever resume a partial file, so one that ends the shell removes it.
+
+static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP};
+static const char *_Atomic partial_path;
+
+static void remove_partial(int number) {
+    const char *path = partial_path;
+    if (path)
+        unlink(path);
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+}
+
+// The prompt has a handler of its own, which cancels the statement.
+static void guard_partial(const char *path) {
+    partial_path = path;
+    for (size_t i = 0; path && i < COUNT_OF(fatal_signals); i++) {
+        struct sigaction present;
+        if (sigaction(fatal_signals[i], NULL, &present) == 0 && present.sa_handler == SIG_DFL)
+            (void)signal(fatal_signals[i], remove_partial);
+    }
+}
+
+// ---- Writing
 
 static bool append(Export *export, Text bytes, Error *error) {
     return buffer_check(&export->bytes, error) &&
@@ -32,6 +60,7 @@ bool export_open(Export *export, const char *path, const WriterOptions *options,
     if (has_header || writer_has_footer(options->format))
         writer_append_header(export->writer, &export->bytes);
     export->is_open = export->store->create(&export->draft, true, 0, &export->arena, error);
+    guard_partial(export->is_open && !*export->store->scheme ? export->draft.partial : NULL);
     return export->is_open && write_plain(export, error);
 }
 
@@ -53,6 +82,7 @@ bool export_finish(Export *export, Error *error) {
 }
 
 void export_close(Export *export) {
+    guard_partial(NULL);
     if (export->is_open)
         export->store->abandon(&export->draft);
     if (export->store)

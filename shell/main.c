@@ -60,7 +60,7 @@ static Status run_queries(const Options *options) {
 static Status dispatch(const Options *options, Arena *arena) {
     if (options->version) {
         printf("turbo-shell %s (SQLite %s)\n", PACKAGE_VERSION, sqlite3_libversion());
-        return STATUS_DONE;
+        return fflush(stdout) == 0 ? STATUS_DONE : STATUS_FAILED;
     }
     if (options->json_schema) {
         Error error;
@@ -68,7 +68,7 @@ static Status dispatch(const Options *options, Arena *arena) {
     }
     if (options->help) {
         options_print_help(stdout);
-        return STATUS_DONE;
+        return fflush(stdout) == 0 ? STATUS_DONE : STATUS_FAILED;
     }
     if (options->init)
         return init_run(options);

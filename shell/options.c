@@ -238,7 +238,7 @@ static bool check_authoring(const Options *options, const Flag *const *last_of_u
 bool options_parse(Options *options, int count, char **arguments, Arena *arena, Error *error) {
     *options = (Options){.settings.threads = usable_cores(),
                          .format = isatty(STDOUT_FILENO) ? PRINT_TABLE : PRINT_CSV};
-    const Flag *last_of_use[FOR_BOTH + 1] = {0}, *untestable = NULL;
+    const Flag *last_of_use[FOR_BOTH + 1] = {0}, *untestable = NULL, *unfit_for_events = NULL;
     for (int i = 1; i < count; i++) {
         if (arguments[i][0] != '-' && !options->database) {
             options->database = arguments[i];
@@ -253,6 +253,9 @@ bool options_parse(Options *options, int count, char **arguments, Arena *arena, 
         if (!read_value(options, flag, text, arena, error))
             return false;
         last_of_use[flag->use] = flag;
+        if (flag->use == FOR_QUERIES && flag->offset != AT(command) &&
+            flag->offset != AT(log_events))
+            unfit_for_events = flag;
         untestable = goes_with_test(flag) ? untestable : flag;
     }
     if (!check_authoring(options, last_of_use, untestable, error))
@@ -281,7 +284,9 @@ bool options_parse(Options *options, int count, char **arguments, Arena *arena, 
                          settings->restart ? "--restart" : "--redirect");
     if (options->log_events && (!options->command || options->tables.count))
         return error_set(error, "--log-events takes a query, with -c, and no --table");
-    if (options->settings.is_offline && !options->file && !options->command)
+    if (options->log_events && unfit_for_events)
+        return error_set(error, "%s does not go with --log-events", unfit_for_events->name);
+    if (options->settings.is_offline && !options->file && !options->command && isatty(STDIN_FILENO))
         return error_set(error, "there is nothing to check: add -f FILE or -c SQL");
     return true;
 }

@@ -45,7 +45,8 @@ Printer *printer_new(PrintFormat format, Schema schema, Error *error) {
         error_format_memory(error);
         return NULL;
     }
-    WriterOptions options = {format == PRINT_CSV ? FILE_FORMAT_CSV : FILE_FORMAT_JSON, schema};
+    WriterOptions options = {format == PRINT_CSV ? FILE_FORMAT_CSV : FILE_FORMAT_JSON, schema,
+                             .is_printed = true};
     if (format == PRINT_TABLE)
         printer->table = table_open(schema, error);
     else if ((printer->writer = writer_new(&options, error)))

@@ -114,7 +114,7 @@ static bool find_table(void *context, const TableName *name, Relation *relation,
     Catalog *catalog = query->catalog;
     if (!name->is_string && !catalog_has_name(catalog, name->name)) {
         DatabaseEntries kept;
-        if (!database_list(catalog->db, name->name, &kept, &query->arena, error))
+        if (!catalog_list_kept(catalog, name->name, &kept, &query->arena, error))
             return false;
         if (kept.count)
             return add_kept(query, kept.items, relation, error);

@@ -23,14 +23,16 @@ typedef struct {
 
 static atomic_bool interrupted;
 
-static void interrupt(int signal) {
-    (void)signal;
+static void interrupt(int number) {
+    (void)number;
     interrupted = true;
+    (void)signal(SIGINT, SIG_DFL);
+    (void)signal(SIGTERM, SIG_DFL);
 }
 
 // The first signal asks for an orderly stop, and a second one kills.
 static void catch_signals(void) {
-    struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+    struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
 }

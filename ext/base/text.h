@@ -85,6 +85,11 @@ bool text_is_among(Text text, const char *const *words, size_t count);
 // Byte order, as memcmp; a prefix sorts first.
 int text_compare(Text a, Text b);
 
+// The same for qsort and bsearch, over an array of Text.
+static inline int text_compare_elements(const void *a, const void *b) {
+    return text_compare(*(const Text *)a, *(const Text *)b);
+}
+
 // The offset of the first `needle`, or TEXT_NOT_FOUND.
 size_t text_find(Text text, Text needle);
 

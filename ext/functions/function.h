@@ -56,6 +56,8 @@ enum {
     // literal that it fetches: with READS only from a file, and with NEEDS from a URL too.
     FUNCTION_READS_ABI = 1 << 10,
     FUNCTION_NEEDS_ABI = 1 << 11,
+
+    FUNCTION_RANDOM = 1 << 12, // besides VOLATILE: each row must have a call of its own
 };
 
 // An aggregate. Its state starts zeroed, and rows with a NULL argument are skipped as for a body.

@@ -125,6 +125,7 @@ typedef struct {
     CostFunction *cost;
     Arena *arena;
     bool reads_numbers;
+    bool only_compares; // its result is a truth or a position, and none of its arguments
 } Match;
 
 static const Type *part(const Type *type) {
@@ -140,7 +141,10 @@ static bool is_text_beside_number(const Type *a, const Type *b) {
 
 static const Type *common_type(const Match *match, const Type *a, const Type *b) {
     bool is_read = match->reads_numbers && is_text_beside_number(a, b);
-    return coerce_common(a, b, is_read ? COERCE_FROM_TEXT : COERCE_TO_TEXT, match->arena);
+    TextCoercion text = !is_read               ? COERCE_TO_TEXT
+                        : match->only_compares ? COERCE_TO_COMPARE
+                                               : COERCE_FROM_TEXT;
+    return coerce_common(a, b, text, match->arena);
 }
 
 static int match_pattern(Match *match, const Pattern *pattern, const Type *type) {
@@ -191,6 +195,7 @@ static int match_call(Match *match, const Signature *signature, const Resolution
         (flags & FUNCTION_TAKES_AS_IS &&
          resolution->arguments[0].type->kind != signature_parameter(signature, 0)->type->kind))
         return COERCE_NEVER;
+    match->only_compares = signature->result && signature->result->kind == PATTERN_TYPE;
     match->reads_numbers =
         flags & FUNCTION_READS_NUMBERS || makes_numeric_list(signature, resolution);
     int cost = 0;

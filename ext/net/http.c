@@ -71,6 +71,13 @@ HttpOrigin http_origin(const char *url) {
     return origin;
 }
 
+HttpHeader http_basic_authorization(const char *user, const char *password, Arena *arena) {
+    Buffer value = {0};
+    buffer_append_string(&value, "Basic ");
+    base64_append(&value, arena_format(arena, "%s:%s", user, password ? password : ""));
+    return (HttpHeader){TEXT("Authorization"), buffer_move(&value, arena)};
+}
+
 bool http_check_header(HttpHeader header, Error *error) {
     if (!header.name.size)
         return error_set(error, "a header has no name");

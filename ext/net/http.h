@@ -91,6 +91,9 @@ Text http_reply_header(const HttpExchange *exchange, const char *name);
 bool http_check_url(const char *url, Error *error);
 bool http_check_header(HttpHeader header, Error *error);
 
+// The header for HTTP's Basic scheme. `password` may be NULL. Check `arena` for failure.
+HttpHeader http_basic_authorization(const char *user, const char *password, Arena *arena);
+
 // "https://host:port".
 typedef struct {
     char string[320];

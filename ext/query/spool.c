@@ -1,5 +1,6 @@
 #include "ext/query/spool.h"
 
+#include "ext/base/temporary.h"
 #include "ext/query/huge_pages.h"
 
 #include <assert.h>
@@ -18,31 +19,15 @@ typedef struct {
 
 // ---- Writing
 
-// /tmp comes last, since it is often in memory.
-static const char *temporary_folder(void) {
-    const char *chosen = getenv("TMPDIR");
-    if (chosen && *chosen)
-        return chosen;
-    return access("/var/tmp", W_OK | X_OK) == 0 ? "/var/tmp" : "/tmp";
-}
-
 static bool fail_to_spill(Error *error) {
     error_format_errno(error, "cannot keep the query's temporary data in %s", temporary_folder());
     return error_hint(error, "set TMPDIR to a folder that has room");
 }
 
 static bool create_file(Spool *spool, Error *error) {
-    Buffer path = {0};
-    buffer_format(&path, "%s/turbo-XXXXXX", temporary_folder());
-    if (!buffer_string(&path)) {
-        buffer_free(&path);
-        return error_set_memory(error);
-    }
-    spool->descriptor = mkostemp(path.data, O_CLOEXEC);
+    spool->descriptor = temporary_open();
     spool->has_file = spool->descriptor >= 0;
-    bool ok = (spool->has_file && unlink(path.data) == 0) || fail_to_spill(error);
-    buffer_free(&path);
-    return ok;
+    return spool->has_file || fail_to_spill(error);
 }
 
 bool spool_flush(Spool *spool, Error *error) {

@@ -6,11 +6,6 @@
 #include "ext/functions/families/evm_abi.h"
 #include "ext/rewrite/binder.h"
 
-static bool is_text_literal(const Expr *expr) {
-    return expr->kind == EXPR_CONSTANT && expr->type->kind == TYPE_TEXT &&
-           !value_is_null(expr->value);
-}
-
 // ---- Knowing the ABI
 
 bool binder_fetch_abi(Binder *binder, const Expr *expr, bool may_download, Argument *argument) {
@@ -18,7 +13,7 @@ bool binder_fetch_abi(Binder *binder, const Expr *expr, bool may_download, Argum
         return true;
     Exprs arguments = expr->arguments;
     for (size_t i = 0; i < arguments.count; i++)
-        if (!is_text_literal(arguments.items[i]))
+        if (!expr_is_text_literal(arguments.items[i]))
             return true;
     Text format = arguments.count > 1 ? arguments.items[1]->value.bytes : TEXT("");
     Text abi;
@@ -77,7 +72,7 @@ static bool is_name_of(const Expr *expr, const AbiOutline *outline) {
 }
 
 static bool may_equal(const Expr *expr, Text name) {
-    return !is_text_literal(expr) || text_equal(expr->value.bytes, name);
+    return !expr_is_text_literal(expr) || text_equal(expr->value.bytes, name);
 }
 
 // Whether `condition` can be true where the decoder has found the entry called `name`.
@@ -147,7 +142,7 @@ static bool check_index(Binder *binder, const Expr *step, const Guard *guard) {
 }
 
 static bool check_name(Binder *binder, const Expr *subject, const Expr *literal) {
-    DecodedField field = is_text_literal(literal) ? decoded_field(subject) : (DecodedField){0};
+    DecodedField field = expr_is_text_literal(literal) ? decoded_field(subject) : (DecodedField){0};
     if (!field.outline || field.index != DECODED_NAME)
         return true;
     Text name = literal->value.bytes;

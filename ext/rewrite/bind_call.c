@@ -132,11 +132,21 @@ static void note_nested_json(Binder *binder, const Node *node, Exprs arguments) 
                               "read its fields directly, or pass it through json_string()");
 }
 
+// A literal default of lag or lead takes the type of the column, which thus stays as it is.
+static bool fit_default(Binder *binder, const Expr *value, Expr **otherwise) {
+    if ((*otherwise)->kind != EXPR_CONSTANT || value->type->kind == TYPE_NULL)
+        return true;
+    expr_keep_exact(binder, *otherwise, value->type);
+    *otherwise = expr_coerce(binder, *otherwise, value->type);
+    return *otherwise;
+}
+
 static Expr *bind_scalar(Binder *binder, const Scope *scope, const Node *node,
                          const Signature *signature) {
     const Function *function = signature->function;
     Exprs arguments = {0};
-    if (!bind_expressions(binder, scope, node->arguments, &arguments))
+    if (!bind_expressions(binder, scope, node->arguments, &arguments) ||
+        (node->gives_default && !fit_default(binder, arguments.items[0], &arguments.items[1])))
         return NULL;
     note_nested_json(binder, node, arguments);
     Expr *sibling = function->sibling && arguments.count == 1
@@ -205,23 +215,25 @@ static Expr *make_lag(Binder *binder, Expr *call) {
     return *offset ? make_native(call, "lead") : NULL;
 }
 
-// A literal default of lag or lead takes the type of the column, which thus stays as it is.
-static bool fit_default(Binder *binder, Text name, Exprs arguments) {
-    enum { VALUE, OFFSET, OTHERWISE };
+static bool fit_arguments(Binder *binder, Text name, Exprs arguments) {
+    enum { VALUE, POSITION, OTHERWISE };
     Expr **items = arguments.items;
-    if ((!text_is_any_case(name, "lag") && !text_is_any_case(name, "lead")) ||
-        arguments.count <= OTHERWISE || items[OTHERWISE]->kind != EXPR_CONSTANT ||
-        items[VALUE]->type->kind == TYPE_NULL)
-        return true;
-    expr_keep_exact(binder, items[OTHERWISE], items[VALUE]->type);
-    items[OTHERWISE] = expr_coerce(binder, items[OTHERWISE], items[VALUE]->type);
-    return items[OTHERWISE];
+    if (text_is_any_case(name, "nth_value") && arguments.count > POSITION &&
+        items[POSITION]->kind == EXPR_CONSTANT && items[POSITION]->value.tag == VALUE_INTEGER &&
+        items[POSITION]->value.integer < 1) {
+        binder->offset = items[POSITION]->offset;
+        binder_fail(binder, "nth_value() counts from 1");
+        return error_hint(binder->error,
+                          "to count from the end, reverse the ORDER BY and the frame");
+    }
+    return (!text_is_any_case(name, "lag") && !text_is_any_case(name, "lead")) ||
+           arguments.count <= OTHERWISE || fit_default(binder, items[VALUE], &items[OTHERWISE]);
 }
 
 static Expr *bind_accumulation(Binder *binder, const Scope *scope, const Node *node) {
     Exprs arguments = {0};
     if (!bind_expressions(binder, scope, node->arguments, &arguments) ||
-        !fit_default(binder, node->name.text, arguments))
+        !fit_arguments(binder, node->name.text, arguments))
         return NULL;
     binder->offset = node->offset;
     Expr *call = expr_call(binder, node->name.text, arguments);

@@ -163,10 +163,40 @@ static bool read_short_integers(Binder *binder, Exprs exprs) {
     return true;
 }
 
+// The coarsest unit that holds the time in a text: any, unless it is a literal.
+static int scale_of_time(const Expr *text) {
+    enum { FINEST = 9, STEP = 3 };
+    if (text->kind != EXPR_CONSTANT)
+        return FINEST;
+    Text time = value_is_null(text->value) ? TEXT("") : text->value.bytes;
+    size_t point = text_find(time, TEXT("."));
+    int scale = 0;
+    for (size_t i = point + 1; point != TEXT_NOT_FOUND && i < time.size && i - point <= FINEST &&
+                               ascii_is_digit(time.data[i]);
+         i++)
+        scale = time.data[i] == '0' ? scale : (int)(i - point + STEP - 1) / STEP * STEP;
+    return scale;
+}
+
+// Text is read in the unit of the timestamp that it is compared with, unless that would cut it.
+static bool read_fine_times(Binder *binder, Exprs exprs) {
+    const Type *coarse = NULL;
+    for (size_t i = 0; i < exprs.count; i++)
+        coarse = exprs.items[i]->type->kind == TYPE_TIMESTAMP ? exprs.items[i]->type : coarse;
+    for (Expr **expr = exprs.items; coarse && expr < exprs.items + exprs.count; expr++) {
+        int scale = (*expr)->type->kind == TYPE_TEXT ? scale_of_time(*expr) : 0;
+        const Type *fine =
+            scale > coarse->scale ? type_zoned(binder->arena, scale, coarse->zone) : NULL;
+        if (fine && !(*expr = expr_coerce(binder, *expr, fine)))
+            return false;
+    }
+    return true;
+}
+
 const Type *exprs_unify(Binder *binder, Exprs exprs, TextCoercion text, const char *what) {
     bool are_compared = text == COERCE_TO_COMPARE;
     if (!exprs_keep_exact(binder, exprs, are_compared) ||
-        (are_compared && !read_short_integers(binder, exprs)))
+        (are_compared && !(read_short_integers(binder, exprs) && read_fine_times(binder, exprs))))
         return NULL;
     const Type *common = &type_null;
     // Twice, because text that has given way to an integer must still meet a later DECIMAL.

@@ -34,11 +34,6 @@ static const Type *leaf_type(const Expr *expr) {
     return expr->type->kind == TYPE_LIST ? expr->type->element : expr->type;
 }
 
-static bool is_text_literal(const Expr *expr) {
-    return expr->kind == EXPR_CONSTANT && expr->type->kind == TYPE_TEXT &&
-           !value_is_null(expr->value);
-}
-
 static bool has_capital(Text text) {
     for (size_t i = 0; i < text.size; i++)
         if (ascii_lower(text.data[i]) != text.data[i])
@@ -80,7 +75,7 @@ Expr *expr_follow_hex(Binder *binder, Expr *expr) {
     bool adds_capitals = false;
     for (size_t i = 0; i < expr->arguments.count; i++) {
         const Expr *piece = expr->arguments.items[i];
-        if (is_text_literal(piece))
+        if (expr_is_text_literal(piece))
             adds_capitals |= has_capital(piece->value.bytes);
         else if (piece->type->kind == TYPE_TEXT)
             made = made ? hex_text_merge(made, piece->type) : piece->type;
@@ -194,7 +189,7 @@ static bool match_all(const Comparison *comparison, Exprs operands) {
     bool ok = true;
     for (size_t i = 0; ok && i < operands.count; i++) {
         const Expr *operand = operands.items[i];
-        if (is_text_literal(operand))
+        if (expr_is_text_literal(operand))
             ok = match_literal(comparison, &operands.items[i]);
         else if (expr_is_call(operand, "make_array"))
             ok = match_all(comparison, operand->arguments);

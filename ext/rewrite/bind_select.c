@@ -153,6 +153,15 @@ bool find_sort_column(Binder *binder, const Query *query, const Node *key, size_
     return true;
 }
 
+static bool is_selected(const Query *query, const Expr *random) {
+    for (size_t i = 0; i < query_visible_count(query); i++) {
+        const Expr *own = expr_find_random(query->columns.items[i].value);
+        if (own && expr_equal(own, random))
+            return true;
+    }
+    return false;
+}
+
 static bool add_sort_column(Binder *binder, const Scope *scope, const Select *select,
                             const Node *key, Query *query, size_t *column) {
     if (!find_sort_column(binder, query, key, column))
@@ -163,6 +172,11 @@ static bool add_sort_column(Binder *binder, const Scope *scope, const Select *se
     for (*column = 0; value && *column < query->columns.count; ++*column)
         if (expr_equal(value, query->columns.items[*column].value))
             return true;
+    const Expr *random = value ? expr_find_random(value) : NULL;
+    if (random && is_selected(query, random) && !select->groups.count) {
+        binder_fail(binder, "this key would draw the random value of an alias anew");
+        return error_hint(binder->error, "compute it in a CTE or a subquery, and sort that");
+    }
     if (value && select->is_distinct)
         return binder_fail(binder, "with DISTINCT, ORDER BY may use only the selected columns");
     return query_add_column(binder, query,

@@ -58,11 +58,14 @@ static bool export_operands(Staging *staging, Expr *expr) {
     Expr **parts = expr->arguments.items;
     Expr *filter = expr->has_filter ? parts[expr->arguments.count - 1] : NULL;
     Exprs operands = parts[0]->arguments;
+    // SQLite's min and max forget their FILTER when a frame's start moves.
+    bool ignores_filter = filter && expr->kind == EXPR_WINDOW && parts[0]->kind == EXPR_NATIVE &&
+                          (text_is(parts[0]->name, "min") || text_is(parts[0]->name, "max"));
     for (size_t i = 0; i < operands.count; i++) {
         Expr *operand = operands.items[i];
-        if (operand->kind == EXPR_CONSTANT)
+        if (operand->kind == EXPR_CONSTANT && !ignores_filter)
             continue;
-        if (filter && operand->kind != EXPR_COLUMN) {
+        if (ignores_filter || (filter && operand->kind != EXPR_COLUMN)) {
             Expr *null = expr_constant(binder, operand->type, value_null());
             operand = expr_new(binder, EXPR_CASE, operand->type, EXPRS(filter, operand, null));
         }

@@ -207,6 +207,11 @@ static Demand demand_result(const Inquiry *inquiry, const Select *select, Text n
     return count == 1 ? demand_readers(inquiry, select, name) : DEMAND_ALL;
 }
 
+// `evt.*` gives the fields of a struct, of which one may have the column's name.
+static bool star_passes(const Item *star, const Subject *subject) {
+    return !star->name.text.size || text_equal_any_case(star->name.text, subject->table);
+}
+
 static Demand demand_select(const Inquiry *inquiry, const Select *select, Text column) {
     Subject subject = {select_table_name(select), column, inquiry->options->arena};
     if (!subject.table.size)
@@ -215,8 +220,9 @@ static Demand demand_select(const Inquiry *inquiry, const Select *select, Text c
     bool is_read = select->where && mentions(select->where, column);
     for (size_t i = 0; i < select->items.count; i++) {
         const Item *item = &select->items.items[i];
-        is_read = is_read || item_mentions(item, column);
-        if (item->value && !is_subject(item->value, &subject))
+        is_read = is_read || item_mentions(item, column) ||
+                  (!item->value && text_equal_any_case(item->name.text, column));
+        if (item->value ? !is_subject(item->value, &subject) : !star_passes(item, &subject))
             continue;
         Demand later = demand_result(inquiry, select, item->value ? item_name(item) : column);
         is_read = is_read || later.is_read;

@@ -275,6 +275,11 @@ static bool add_star(Derivations *result, const Item *star, const DerivationScop
             if (text_equal_any_case(name, column.name) || text_equal_any_case(name, column.synonym))
                 column.derivation = (Derivation){0};
         }
+        // The name may then be that of a field which another star gives.
+        for (size_t k = 0; k < star->excluded.count; k++)
+            if (text_equal_any_case(star->excluded.items[k].text, column.name) ||
+                text_equal_any_case(star->excluded.items[k].text, column.synonym))
+                column.derivation = (Derivation){0};
         if (!vector_push(scope->options->arena, &result->columns, column))
             return false;
     }

@@ -225,12 +225,29 @@ static void emit_column(Emitter *emitter, const Source *source, size_t column) {
         buffer_append_quoted(emitter->out, source->table.schema.fields[column].name, '"');
 }
 
+// Makes a call seem to read every source. SQLite computes a subquery that reads none only once, and
+// tests a condition in the outermost loop that has all that it reads.
+static void emit_tied(Emitter *emitter, const Expr *call, int stack) {
+    emit(emitter, "CASE WHEN 1");
+    for (size_t i = 0; i < emitter->sources.count; i++) {
+        const Source *source = emitter->sources.items[i];
+        if (source_width(source) == 0)
+            continue;
+        emit(emitter, " AND typeof(");
+        emit_column(emitter, source, 0);
+        emit(emitter, ") > ''");
+    }
+    emit(emitter, " THEN ");
+    emit_call(emitter, call, stack);
+    emit(emitter, " END");
+}
+
 static void emit_at(Emitter *emitter, const Expr *expr, int stack) {
     expr = expr_without_idle_casts(expr);
     if (emitter->out->size > EMIT_MAX_SIZE)
         return;
     if (stack > STACK_BUDGET && expr->arguments.count && expr->kind != EXPR_SUBQUERY) {
-        if (vector_push(emitter->plan.arena, &emitter->spills, expr))
+        if (vector_push(emitter->plan.arena, &emitter->spills, (Spill){expr, emitter->sources}))
             buffer_format(emitter->out, "(SELECT * FROM x%zu)", emitter->spills.count);
         return;
     }
@@ -242,7 +259,10 @@ static void emit_at(Emitter *emitter, const Expr *expr, int stack) {
         emit_column(emitter, expr->source, expr->column);
         break;
     case EXPR_CALL:
-        emit_call(emitter, expr, stack);
+        if (emitter->may_be_hoisted && expr->function->flags & FUNCTION_RANDOM)
+            emit_tied(emitter, expr, stack);
+        else
+            emit_call(emitter, expr, stack);
         break;
     case EXPR_NATIVE:
         emit_native(emitter, expr, stack);

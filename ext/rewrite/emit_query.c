@@ -147,11 +147,21 @@ static void emit_select(Emitter *emitter, const PlanStep *step) {
     const Query *query = step->query;
     emit_find_indexings(emitter, step);
     emit(emitter, "SELECT ");
+    emitter->sources = (SourcesInScope){query->sources.items, query->sources.count};
     emit_columns(emitter, step);
-    for (size_t i = 0; i < query->sources.count; i++)
-        emit_source(emitter, query->sources.items[i], i == 0);
+    for (size_t i = 0; i < query->sources.count; i++) {
+        const Source *source = query->sources.items[i];
+        emitter->may_be_hoisted =
+            i > 0 && source->condition && !source->lists.count && !source->lookup.keys.count;
+        emitter->sources.count = emitter->may_be_hoisted ? i + 1 : i;
+        emit_source(emitter, source, i == 0);
+    }
+    emitter->sources.count = query->sources.count;
+    emitter->may_be_hoisted = query->sources.count > 1;
     if (step->terms.count)
         emit_where(emitter, step->terms, query_is_join(query));
+    emitter->may_be_hoisted = false;
+    emitter->sources.count = 0; // the keys are columns
     emit_expressions(emitter, " GROUP BY ", query->groups);
     emit_expressions(emitter, " ORDER BY ", query->order);
 }
@@ -209,7 +219,9 @@ static void emit_statement(Emitter *emitter, Buffer *out) {
     }
     for (size_t i = 0; i < emitter->spills.count; i++) {
         buffer_format(out, "%sx%zu(x) AS (SELECT ", out->size == start ? "WITH " : ",\n  ", i + 1);
-        emit_expression(emitter, emitter->spills.items[i]);
+        emitter->sources = emitter->spills.items[i].sources;
+        emitter->may_be_hoisted = true;
+        emit_expression(emitter, emitter->spills.items[i].expr);
         emit(emitter, ")");
     }
     emit(emitter, out->size == start ? "" : "\n");

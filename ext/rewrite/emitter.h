@@ -13,10 +13,24 @@ typedef struct {
     Source *holder;
 } Indexing;
 
+// The first sources of a stage: those that an expression in some place may read.
+typedef struct {
+    Source *const *items;
+    size_t count;
+} SourcesInScope;
+
+// An expression that was too deep for where it stood. It becomes the CTE xN.
+typedef struct {
+    const Expr *expr;
+    SourcesInScope sources;
+} Spill;
+
 typedef struct {
     Buffer *out;
     Plan plan;
-    VECTOR(const Expr *) spills; // too deep for where they stood; each becomes the CTE xN
+    VECTOR(Spill) spills;
+    SourcesInScope sources;
+    bool may_be_hoisted; // SQLite would compute what reads no column fewer times than once a row
     VECTOR(Indexing) indexings;
 } Emitter;
 

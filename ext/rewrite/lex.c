@@ -259,11 +259,17 @@ const Token *lex(Text sql, Arena *arena, Error *error) {
     return NULL;
 }
 
-size_t lex_statement_size(Text sql) {
+bool lex_is_blank(Text sql) {
+    Lexer lexer = {.sql = sql, .error = &(Error){0}};
+    return skip_space(&lexer) && (lexer.at == sql.size || peek(&lexer, 0) == ';');
+}
+
+size_t lex_statement_size(Text sql, size_t *scanned) {
     Arena arena = {0};
-    Lexer lexer = {.sql = sql, .arena = &arena, .error = &(Error){0}};
+    Lexer lexer = {.sql = sql, .at = *scanned, .arena = &arena, .error = &(Error){0}};
     while (skip_space(&lexer) && lexer.at < sql.size && peek(&lexer, 0) != ';') {
         Token token = {.offset = lexer.at};
+        *scanned = lexer.at;
         if (!read_token(&lexer, &token) && lexer.at == token.offset)
             lexer.at++;
     }

@@ -24,5 +24,8 @@ typedef struct {
 const Token *lex(Text sql, Arena *arena, Error *error);
 
 // The size of the first statement, through its `;`; 0 if it has none yet. What `lex` would refuse
-// is passed over.
-size_t lex_statement_size(Text sql);
+// is passed over. `*scanned` starts as 0, and lets a call with more of the text go on from there.
+size_t lex_statement_size(Text sql, size_t *scanned);
+
+// Whether the first statement is only blanks and comments.
+bool lex_is_blank(Text sql);

@@ -44,6 +44,7 @@ static void translate_shift(Parser *parser, Node *node) {
         return;
     parser_push(parser, &parser->syntax->calls, shifted);
     *node = *add(parser, add(parser, call(parser, "coalesce", node->offset), shifted), otherwise);
+    node->gives_default = true;
 }
 
 static void translate(Parser *parser, Node *node) {

@@ -151,6 +151,24 @@ static void mark_input(const Plan *plan, const Source *source) {
         step->uses[i] = true;
 }
 
+static bool draws_randomly(const PlanStep *step) {
+    const Query *query = step->query;
+    bool draws = false;
+    for (size_t i = 0; !query->set && i < query->columns.count; i++)
+        draws |= step->uses[i] && expr_find_random(query->columns.items[i].value);
+    for (size_t i = 0; i < step->terms.count; i++)
+        draws |= expr_find_random(step->terms.items[i]) != NULL;
+    for (size_t i = 0; i < query->sources.count; i++) {
+        const Source *source = query->sources.items[i];
+        draws |= source->condition && expr_find_random(source->condition);
+        for (size_t k = 0; k < source->lists.count; k++)
+            draws |= expr_find_random(source->lists.items[k]) != NULL;
+        for (size_t k = 0; k < source->lookup.keys.count; k++)
+            draws |= expr_find_random(source->lookup.keys.items[k]) != NULL;
+    }
+    return draws;
+}
+
 static void mark_step(const Plan *plan, const PlanStep *step) {
     const Query *query = step->query;
     for (size_t i = 0; i < query->columns.count; i++) {
@@ -167,6 +185,8 @@ static void mark_step(const Plan *plan, const PlanStep *step) {
         const Source *source = query->sources.items[i];
         if (source->query)
             mark_input(plan, source);
+        if (source->query && source->query->columns.count && draws_randomly(step)) // see emit_tied
+            plan_step(plan, source->query)->uses[0] = true;
         mark_exprs(plan, source->lookup.keys);
         mark_exprs(plan, source->lists);
         mark_expr(plan, source->condition);

@@ -61,12 +61,6 @@ Expr *edit_copy(Editor *editor, const Expr *expr, const Source *from, const Sour
 
 // ---- Stages
 
-size_t source_width(const Source *source) {
-    if (source->query)
-        return source->query->columns.count;
-    return source->lists.count ? source->lists.count + 1 : source->table.schema.count;
-}
-
 static const Type *column_type(const Source *source, size_t column) {
     if (source->query)
         return source->query->columns.items[column].value->type;

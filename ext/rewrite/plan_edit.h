@@ -45,7 +45,5 @@ void edit_add_terms(Editor *editor, Exprs *terms, Expr *condition);
 // The expressions of all of a stage's clauses.
 Exprs edit_list_exprs(Editor *editor, const Query *stage);
 
-size_t source_width(const Source *source);
-
 // Whether it has a subquery or a volatile call, so that a copy of it would not do.
 bool expr_is_opaque(const Expr *expr);

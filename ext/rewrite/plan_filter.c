@@ -100,8 +100,10 @@ bool plan_move_filters(const Plan *plan, PlanStep *step) {
     for (size_t i = 0; i < step->terms.count; i++) {
         Expr *term = step->terms.items[i];
         bool is_guarded = kept || query_is_join(step->query);
-        const Query *taker =
-            is_guarded && !plan_is_light(term) ? NULL : find_taker(plan, step->query, term);
+        bool is_for_each_row = step->query->sources.count > 1 && expr_find_random(term);
+        const Query *taker = is_for_each_row || (is_guarded && !plan_is_light(term))
+                                 ? NULL
+                                 : find_taker(plan, step->query, term);
         if (!taker)
             step->terms.items[kept++] = term;
         else if (!give(plan, taker, term))

@@ -1,5 +1,6 @@
 // RIGHT JOIN, FULL JOIN, INTERSECT and EXCEPT, in terms of what has lookups and parallel grouping.
 #include "ext/rewrite/plan_lookup.h"
+#include "ext/types/order.h"
 
 static Query *make_union(Editor *editor, const Query *model) {
     Query *all = edit_query(editor, (Query){.set = SET_UNION_ALL});
@@ -111,6 +112,10 @@ void plan_set_comparison(Editor *editor, const PlanStep *step) {
     size_t width = stage->columns.count;
     if (stage->set <= SET_UNION || step->is_correlated || width == QUERY_MAX_COLUMNS)
         return;
+    // Such values are grouped by a key, but compared here as they are.
+    for (size_t i = 0; i < width; i++)
+        if (order_needs_key(stage->columns.items[i].value->type))
+            return;
     bool is_except = stage->set == SET_EXCEPT;
     Query *all = edit_detach(editor, stage);
     all->set = SET_UNION_ALL;

@@ -47,6 +47,25 @@ bool expr_contains(const Expr *expr, ExprKind kind) {
     return expr->kind == kind;
 }
 
+const Expr *expr_find_random(const Expr *expr) {
+    const Expr *found =
+        expr->kind == EXPR_CALL && expr->function->flags & FUNCTION_RANDOM ? expr : NULL;
+    for (size_t i = 0; !found && i < expr->arguments.count; i++)
+        found = expr_find_random(expr->arguments.items[i]);
+    return found;
+}
+
+size_t source_width(const Source *source) {
+    if (source->query)
+        return source->query->columns.count;
+    return source->lists.count ? source->lists.count + 1 : source->table.schema.count;
+}
+
+bool expr_is_text_literal(const Expr *expr) {
+    return expr->kind == EXPR_CONSTANT && expr->type->kind == TYPE_TEXT &&
+           !value_is_null(expr->value);
+}
+
 bool expr_is_operator(const Expr *expr, const char *name) {
     return expr->kind == EXPR_OPERATOR && text_is(expr->name, name);
 }

@@ -103,11 +103,17 @@ struct Query {
 // Whether it reads more than one source, not counting lists.
 bool query_is_join(const Query *query);
 
+size_t source_width(const Source *source);
+
 // Whether the two give the same value on every row.
 bool expr_equal(const Expr *a, const Expr *b);
 
 // Whether there is a node of that kind in `expr`, not counting its subqueries.
 bool expr_contains(const Expr *expr, ExprKind kind);
 
+// A call of random() or uuid() in `expr`, not counting its subqueries; or NULL.
+const Expr *expr_find_random(const Expr *expr);
+
+bool expr_is_text_literal(const Expr *expr); // that is not NULL
 bool expr_is_operator(const Expr *expr, const char *name);
 bool expr_is_call(const Expr *expr, const char *name); // by the function's first name

@@ -76,6 +76,9 @@ const TableName *rewrite_tables(const Syntax *syntax, size_t *count);
 // Steps through the dynamic tables that the query names by a literal. `*cursor` starts at 0.
 bool rewrite_next_dynamic_table(const Syntax *syntax, size_t *cursor, TableName *table);
 
+// Whether it also checks one whose name is computed.
+bool rewrite_computes_dynamic_table(const Syntax *syntax);
+
 // Whether the query keeps the streaming rules, so that it gives the same rows batch by batch.
 bool rewrite_check_streaming(const Syntax *syntax, Error *error);
 

@@ -9,12 +9,6 @@ typedef struct {
     bool is_unknown; // the key may differ between rows that are alike
 } KeyUse;
 
-static size_t width_of(const Source *source) {
-    if (source->query)
-        return source->query->columns.count;
-    return source->lists.count ? 1 + source->lists.count : source->table.schema.count;
-}
-
 static void note_use(KeyUse *use, const Expr *expr) {
     use->is_unknown |= expr->kind == EXPR_WINDOW || expr->kind == EXPR_AGGREGATE ||
                        (expr->kind == EXPR_CALL && expr->function->flags & FUNCTION_VOLATILE);
@@ -58,7 +52,8 @@ static bool source_repeats(KeyUse *use, size_t index, const KeyTrace *trace) {
 static bool select_repeats(const Query *query, const bool *is_key, const KeyTrace *trace) {
     KeyUse use = {query, arena_array(trace->arena, bool *, query->sources.count + 1)};
     for (size_t i = 0; use.of_source && i < query->sources.count; i++)
-        use.of_source[i] = arena_array(trace->arena, bool, width_of(query->sources.items[i]) + 1);
+        use.of_source[i] =
+            arena_array(trace->arena, bool, source_width(query->sources.items[i]) + 1);
     if (!use.of_source || trace->arena->failed)
         return false;
     for (size_t i = 0; i < query->columns.count; i++)

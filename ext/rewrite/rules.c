@@ -65,12 +65,26 @@ bool rewrite_check_streaming(const Syntax *syntax, Error *error) {
     return true;
 }
 
+// The argument that names the table, if the call checks a dynamic table; else NULL.
+static const Node *checked_table(const Node *call) {
+    return call->arguments.count && text_is_any_case(call->name.text, "dynamic_table_check")
+               ? call->arguments.items[0]
+               : NULL;
+}
+
+bool rewrite_computes_dynamic_table(const Syntax *syntax) {
+    for (size_t i = 0; i < syntax->calls.count; i++) {
+        const Node *name = checked_table(syntax->calls.items[i]);
+        if (name && name->kind != NODE_LITERAL)
+            return true;
+    }
+    return false;
+}
+
 bool rewrite_next_dynamic_table(const Syntax *syntax, size_t *cursor, TableName *table) {
     while (*cursor < syntax->calls.count) {
-        const Node *call = syntax->calls.items[(*cursor)++];
-        const Node *name = call->arguments.count ? call->arguments.items[0] : NULL;
-        if (name && name->kind == NODE_LITERAL && name->value.tag == VALUE_BYTES &&
-            text_is_any_case(call->name.text, "dynamic_table_check")) {
+        const Node *name = checked_table(syntax->calls.items[(*cursor)++]);
+        if (name && name->kind == NODE_LITERAL && name->value.tag == VALUE_BYTES) {
             *table = (TableName){name->value.bytes, .is_exact = true, .offset = name->offset};
             return true;
         }

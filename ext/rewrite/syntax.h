@@ -70,6 +70,7 @@ struct Node {
     Select *query;
     bool is_distinct; // the rest is for aggregates and window functions
     bool ignores_nulls;
+    bool gives_default; // a coalesce that stands for the last argument of lag or lead
     SortNodes order;
     Node *filter;
     WindowNode *window;

@@ -175,6 +175,9 @@ static void expand_groups(Planner *planner, Select *select) {
         int64_t position = 0;
         if (node->kind == NODE_NUMBER)
             number_parse_integer(node->name.text, &position);
+        if ((size_t)position > select->items.count)
+            parser_fail(&planner->maker, node->offset,
+                        "GROUP BY names a position past the last item");
         bool may_be_alias = node->kind == NODE_NAME && !names_window_column(node) &&
                             select_find_column(planner, select, node).index == STREAM_NO_COLUMN;
         for (size_t i = select->items.count; i-- > 0;)

@@ -71,7 +71,8 @@ static bool to_double(const Cast *cast, Value value, Value *result) {
 }
 
 // A double is scaled as a double, as Arrow does it. Past 2^53 that makes digits up, so a number
-// that is short enough to have been written keeps its own: 1e18 is not 999999999999999958.3.
+// that is short enough to have been written keeps its own: 1e18 is not 999999999999999958.3. At
+// scale 0 nothing is multiplied, and the result is the double's exact value, as in Arrow.
 static bool scale_real(double real, int scale, Rounding rounding, Wide *number) {
     double scaled = real * pow(10, scale);
     if (scale && isfinite(real) && fabs(scaled) >= 0x1p53) {
@@ -307,7 +308,7 @@ static bool between_structs(const Cast *cast, Value value, Value *result) {
 
 static bool to_variant(const Cast *cast, Value value, Value *result) {
     Buffer json = {0};
-    value_append_json(&json, cast->from, value, JSON_STYLE_CARRIED);
+    value_append_json(&json, cast->from, value, JSON_STYLE_UNTYPED);
     return finish(cast, &json, true, result);
 }
 
@@ -324,8 +325,13 @@ static bool from_variant(const Cast *cast, Value value, Value *result) {
         return keep(cast, value_null(), result);
     if (kind == JSON_KIND_NUMBER && number_parse_integer(value.bytes, &integer))
         return run_between(cast, &type_int64, to, value_integer(integer), result);
-    if (kind == JSON_KIND_NUMBER && to->kind == TYPE_INTEGER)
-        return run_on_json(cast, &type_double, to, value.bytes, result);
+    if (kind == JSON_KIND_NUMBER && to->kind == TYPE_INTEGER) {
+        static const Type exact = {TYPE_DECIMAL, .precision = DECIMAL_MAX_PRECISION, .scale = 60};
+        Value number;
+        return value_parse_rounded(&exact, value.bytes, cast->arena, &number, cast->error)
+                   ? run_between(cast, &exact, to, number, result)
+                   : run_on_json(cast, &type_double, to, value.bytes, result);
+    }
     return to->kind == TYPE_TEXT ? to_text(cast, value, result) : from_text(cast, value, result);
 }
 

@@ -2,8 +2,6 @@
 
 #include "ext/types/hex_text.h"
 
-enum { WIDE_DIGITS = 78 }; // of the largest 256-bit integer
-
 // From one scalar kind to another; what is not listed never happens.
 static const unsigned char costs[TYPE_VARIANT + 1][TYPE_VARIANT + 1] = {
     [TYPE_INTEGER] = {[TYPE_UINT64] = 3,
@@ -77,7 +75,7 @@ int coerce_cost(const Type *from, const Type *to) {
 const Type *coerce_to_decimal(const Type *type, Arena *arena) {
     if (type->kind == TYPE_DECIMAL)
         return type;
-    int digits = type_is_256(type)            ? WIDE_DIGITS
+    int digits = type_is_256(type)            ? U256_DIGITS
                  : type->kind != TYPE_INTEGER ? 20
                  : type->bits == 8            ? 3
                  : type->bits == 16           ? 5
@@ -88,7 +86,7 @@ const Type *coerce_to_decimal(const Type *type, Arena *arena) {
 
 bool coerce_is_wide_integer(const Type *type) {
     return type->kind == TYPE_DECIMAL && !type->scale &&
-           (type->precision == WIDE_DIGITS || type->precision == DECIMAL_MAX_PRECISION);
+           (type->precision == U256_DIGITS || type->precision == DECIMAL_MAX_PRECISION);
 }
 
 const Type *coerce_decimal_result(const Type *a, const Type *b, int whole, int scale,
@@ -96,8 +94,8 @@ const Type *coerce_decimal_result(const Type *a, const Type *b, int whole, int s
     if (scale)
         return type_decimal(arena, whole + scale, scale);
     if (coerce_is_wide_integer(a) || coerce_is_wide_integer(b))
-        return type_decimal(arena, whole <= WIDE_DIGITS ? WIDE_DIGITS : DECIMAL_MAX_PRECISION, 0);
-    whole += whole == WIDE_DIGITS;
+        return type_decimal(arena, whole <= U256_DIGITS ? U256_DIGITS : DECIMAL_MAX_PRECISION, 0);
+    whole += whole == U256_DIGITS;
     return type_decimal(arena, whole < DECIMAL_MAX_PRECISION ? whole : DECIMAL_MAX_PRECISION - 1,
                         0);
 }
@@ -117,7 +115,7 @@ static const Type *common_number(const Type *a, const Type *b, Arena *arena) {
         return b;
     if (a->kind == TYPE_DOUBLE || b->kind == TYPE_DOUBLE)
         return b->kind == TYPE_DOUBLE && type_is_integer(a) ? b : &type_double;
-    bool holds_both = a->kind == TYPE_DECIMAL && a->precision >= WIDE_DIGITS; // such as -amount
+    bool holds_both = a->kind == TYPE_DECIMAL && a->precision >= U256_DIGITS; // such as -amount
     if (type_is_256(b) && !type_is_256(a) && coerce_cost(a, b) != COERCE_NEVER && !holds_both)
         return b;
     a = coerce_to_decimal(a, arena);
@@ -138,7 +136,7 @@ static bool needs_room(const Type *loose, const Type *number) {
 static const Type *common_with_text(const Type *own, const Type *other, TextCoercion text,
                                     Arena *arena) {
     if (text == COERCE_FROM_TEXT && hex_text_is_from_chain(own) && needs_room(own, other))
-        return type_decimal(arena, WIDE_DIGITS + other->scale, other->scale);
+        return type_decimal(arena, U256_DIGITS + other->scale, other->scale);
     if (other->kind == TYPE_VARIANT)
         return &type_text;
     if (type_is_json(other))

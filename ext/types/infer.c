@@ -18,7 +18,6 @@ enum { INFER_MAX_FIELDS = 1000, INFER_MAX_DEPTH = TYPE_MAX_DEPTH / 2 };
 enum { SPARSE_FEWEST_KEYS = 32, SPARSE_RATIO = 5 };
 
 enum {
-    U256_DIGITS = 78,
     MAX_COMPARED_DIGITS = 2 * DECIMAL_MAX_PRECISION,
 
     // An amount of 17 digits is often a long float by chance. So many different ones, with no

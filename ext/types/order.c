@@ -6,6 +6,7 @@
 
 #include <assert.h>
 #include <endian.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -87,10 +88,6 @@ static bool append_struct(Encoder *encoder, const Type *type, Text json) {
     return append_json(encoder, &type_variant, json_count(json) > present ? json : TEXT("null"));
 }
 
-static int compare_texts(const void *a, const void *b) {
-    return text_compare(*(const Text *)a, *(const Text *)b);
-}
-
 // Each entry is encoded and set aside; then they are sorted, so that their order means nothing.
 static bool append_entries(Encoder *encoder, const Type *key_type, const Type *value_type,
                            Text json) {
@@ -107,11 +104,27 @@ static bool append_entries(Encoder *encoder, const Type *key_type, const Type *v
             return error_set_memory(encoder->error);
     }
     if (entries.count)
-        qsort(entries.items, entries.count, sizeof(Text), compare_texts);
+        qsort(entries.items, entries.count, sizeof(Text), text_compare_elements);
     for (size_t i = 0; i < entries.count; i++)
         buffer_append(out, entries.items[i]);
     buffer_append_byte(out, MARK_END);
     return true;
+}
+
+// For a number below 2^53 with more digits than a double keeps: the nearest integer to the double's
+// own digits, plus the difference from those in units of 10^-80. That keeps the order, and gives
+// what a short number gives if there is no difference.
+static bool tell_apart(const NumberParts *parts, double real, Wide *number) {
+    enum { SCALE = 80 };
+    Shortest written = number_shortest_double(real);
+    Wide own, whole, exact;
+    bool is_exact;
+    wide_from_integer(&own, (int64_t)(real < 0 ? -written.digits : written.digits));
+    whole = own;
+    return wide_rescale(&own, written.exponent + SCALE, ROUND_HALF_AWAY) &&
+           wide_rescale(&whole, written.exponent, ROUND_HALF_AWAY) &&
+           wide_from_parts(&exact, parts, SCALE, &is_exact) &&
+           wide_subtract(&exact, &exact, &own) && wide_add(number, &whole, &exact);
 }
 
 // The nearest double, then the nearest integer, which tells wide ones apart.
@@ -119,11 +132,15 @@ static bool append_json_number(Encoder *encoder, Text json) {
     NumberParts parts;
     if (!number_split(json, &parts))
         return error_set(encoder->error, "invalid JSON number '%.*s'", TEXT_BRIEF(json));
-    append_real(encoder->out, number_from_parts(&parts));
+    double real = number_from_parts(&parts);
+    append_real(encoder->out, real);
+    bool is_long =
+        parts.whole.size + parts.fraction.size > DBL_DIG && real != 0 && fabs(real) < 0x1p53;
     Wide number;
     bool is_exact = true;
     uint8_t bytes[PACKED_DECIMAL_SIZE - 1];
-    if (!wide_from_parts(&number, &parts, 0, &is_exact) ||
+    if (!(is_long ? tell_apart(&parts, real, &number)
+                  : wide_from_parts(&number, &parts, 0, &is_exact)) ||
         !wide_to_bytes(&number, bytes, sizeof bytes, true))
         memset(bytes, 0, sizeof bytes);
     buffer_append(encoder->out, (Text){(const char *)bytes, sizeof bytes});

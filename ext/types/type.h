@@ -5,6 +5,8 @@
 #include "ext/base/arena.h"
 #include "ext/base/buffer.h"
 
+enum { U256_DIGITS = 78 }; // of the largest 256-bit integer
+
 enum { DECIMAL_MAX_PRECISION = 100, DECIMAL_DEFAULT_SCALE = 10, TYPE_MAX_DEPTH = 64 };
 
 typedef enum {

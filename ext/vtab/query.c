@@ -27,6 +27,8 @@ typedef struct {
     // Takes over once one of those has been dropped or renamed, and while `direct` is in use.
     Executor by_name;
     bool is_direct_taken;
+    Error failure; // if its query no longer compiles; it can then only be dropped
+    bool has_failed;
     bool is_running; // inside a step of one of its cursors
     Arena arena;
 } Table;
@@ -77,16 +79,23 @@ static bool compile(Table *table, sqlite3 *db, Text sql, Error *error) {
     return host_tables_compile(&table->by_name, sql, &table->parameter_count, error);
 }
 
-static int query_connect(sqlite3 *db, void *unused, int argc, const char *const *argv,
-                         sqlite3_vtab **vtab, char **message) {
-    (void)unused;
+static int make_table(sqlite3 *db, bool is_new, int argc, const char *const *argv,
+                      sqlite3_vtab **vtab, char **message) {
+    static const Field placeholder = {{"unavailable", 11}, &type_text};
     Table *table = calloc(1, sizeof *table);
     if (!table)
         return SQLITE_NOMEM;
     Text sql;
     Error error;
-    if (!read_argument(argc, argv, &table->arena, &sql, &error) ||
-        !compile(table, db, sql, &error) ||
+    bool is_compiled =
+        read_argument(argc, argv, &table->arena, &sql, &error) && compile(table, db, sql, &error);
+    table->has_failed = !is_compiled && !is_new && error.kind == ERROR_INVALID;
+    if (table->has_failed) {
+        table->failure = error;
+        table->schema = (Schema){&placeholder, 1};
+        table->parameter_count = 0;
+    }
+    if (!(is_compiled || table->has_failed) ||
         !table_declare_function(db, table->schema, table->parameter_count, &error)) {
         query_disconnect(&table->base);
         return vtab_fail(message, &error);
@@ -96,14 +105,22 @@ static int query_connect(sqlite3 *db, void *unused, int argc, const char *const 
     return SQLITE_OK;
 }
 
-// Differing from xConnect keeps the module's own name from being a table.
+static int query_connect(sqlite3 *db, void *unused, int argc, const char *const *argv,
+                         sqlite3_vtab **vtab, char **message) {
+    (void)unused;
+    return make_table(db, false, argc, argv, vtab, message);
+}
+
 static int query_create(sqlite3 *db, void *unused, int argc, const char *const *argv,
                         sqlite3_vtab **vtab, char **message) {
-    return query_connect(db, unused, argc, argv, vtab, message);
+    (void)unused;
+    return make_table(db, true, argc, argv, vtab, message);
 }
 
 static int query_best_index(sqlite3_vtab *vtab, sqlite3_index_info *info) {
     const Table *table = (Table *)vtab;
+    if (table->has_failed)
+        return vtab_fail(&vtab->zErrMsg, &table->failure);
     for (size_t i = 0; i < table->parameter_count; i++) {
         int found = -1;
         for (int k = 0; k < info->nConstraint; k++)

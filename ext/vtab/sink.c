@@ -8,6 +8,7 @@
 // follows them.
 #include "ext/types/sqlite_api.h"
 
+#include "ext/base/temporary.h"
 #include "ext/base/utf8.h"
 #include "ext/files/output.h"
 #include "ext/files/writer.h"
@@ -252,7 +253,7 @@ static bool stage_row(Sink *sink, sqlite3_value **carriers, Error *error) {
     if (!writer_encode_row(sink->writer, sink->row, line, error))
         return false;
     if (!sink->stage)
-        sink->stage = tmpfile();
+        sink->stage = temporary_open_stream();
     if (!sink->stage || fwrite(line->data, 1, line->size, sink->stage) < line->size)
         return refuse_stage(sink, error);
     sink->staged += (off_t)line->size;

@@ -27,9 +27,14 @@ static bool is_idl(Text text) {
             json_find_member(text, TEXT("program"), &member));
 }
 
-static bool write_pipeline(PipelineDraft *draft, Error *error) {
+static const char *abi_path(void *options, Text url) {
+    return bindings_find(&((const Options *)options)->settings.abis, url);
+}
+
+static bool write_pipeline(const Options *options, PipelineDraft *draft, Error *error) {
+    const Host host = {.context = (void *)options, .abi_path = abi_path};
     Text text;
-    if (!fetch_abi_early(&(Host){0}, text_of(draft->origin), TEXT(""), true, &text, error))
+    if (!fetch_abi_early(&host, text_of(draft->origin), TEXT(""), true, &text, error))
         return false;
     text = text_trim(text);
     bool is_solana = is_idl(text);
@@ -43,8 +48,8 @@ Status init_run(const Options *options) {
     PipelineDraft draft = {options->init, options->chain};
     Error error;
     Status status = STATUS_DONE;
-    if (!read_flags(options, &draft, &error) || !write_pipeline(&draft, &error))
-        status = STATUS_REFUSED;
+    if (!read_flags(options, &draft, &error) || !write_pipeline(options, &draft, &error))
+        status = error_may_pass(&error) ? STATUS_FAILED : STATUS_REFUSED;
     else if (!output_print(buffer_text(&draft.out), &error))
         status = STATUS_FAILED;
     if (status == STATUS_REFUSED || (status == STATUS_FAILED && !print_has_no_reader()))

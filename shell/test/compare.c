@@ -117,6 +117,7 @@ static Text print_expected(const Type *type, const Config *cell, Arena *arena) {
     Error ignored;
     Value value;
     bool fits = json.data && type->kind != TYPE_NULL && !has_more_decimals(type, json) &&
+                !(type->kind == TYPE_DATE && text_find(json, TEXT(":")) != TEXT_NOT_FOUND) &&
                 value_check_json(type, json, arena, &ignored) &&
                 value_parse_json(type, json, arena, &value, &ignored);
     return fits ? print(type, value, arena) : json;

@@ -58,14 +58,27 @@ static size_t key_column(const TestUpdate *update, const Config *entry) {
     return text_consume(&rest, entry->key) && count_leading(rest, "\"' :") ? column : SIZE_MAX;
 }
 
+static bool opens_block_scalar(Text line) {
+    line = text_trim(line);
+    line.size -= text_ends_with(line, TEXT("-")) || text_ends_with(line, TEXT("+"));
+    return text_ends_with(line, TEXT(": |")) || text_ends_with(line, TEXT(": >"));
+}
+
 // The last line of what stands under a key at `column`. Comments after it are left to what follows.
 static size_t last_line(const TestUpdate *update, size_t line, size_t column) {
     size_t last = line;
+    bool is_in_scalar = opens_block_scalar(line_at(update, line));
+    size_t scalar_key = column;
     while (++line <= line_count(update)) {
         Text text = line_at(update, line), content = text_trim(text);
         size_t indent = count_leading(text, " ");
-        if (!content.size || content.data[0] == '#')
+        is_in_scalar &= !content.size || indent > scalar_key;
+        if (!content.size || (content.data[0] == '#' && !is_in_scalar))
             continue;
+        if (!is_in_scalar && opens_block_scalar(text)) {
+            is_in_scalar = true;
+            scalar_key = count_leading(text, " -");
+        }
         bool goes_on = count_leading(content, "]}") || text_starts_with(content, TEXT("- "));
         if (indent < column || (indent == column && !goes_on))
             break;
@@ -152,9 +165,17 @@ static const Config *find_entry(const Config *map, const char *key) {
     return NULL;
 }
 
+// An entry that `<<` has merged in stands in its anchor, further up, which other cases may share.
+static bool is_own(const TestCase *test, const Config *entry) {
+    return entry->line >= test->config->line;
+}
+
 static bool write_whole_expect(TestUpdate *update, const TestCase *test, Error *error) {
     const Config *old = find_entry(test->config, "expect");
     const Config *last = &test->config->items[test->config->count - 1];
+    old = old && is_own(test, old) ? old : NULL;
+    while (last > test->config->items && !is_own(test, last))
+        last--;
     size_t column = key_column(update, old ? old : last);
     if (column == SIZE_MAX)
         return config_error(test->config, error,
@@ -176,7 +197,8 @@ static bool write_whole_expect(TestUpdate *update, const TestCase *test, Error *
 
 // Whether the nodes are listed below `expect:`, rather than between braces or by an alias.
 static bool has_block_of_nodes(const TestUpdate *update, const TestCase *test) {
-    size_t column = test->expect ? key_column(update, test->expect) : SIZE_MAX;
+    size_t column =
+        test->expect && is_own(test, test->expect) ? key_column(update, test->expect) : SIZE_MAX;
     if (column == SIZE_MAX || test->expect->count == 0)
         return false;
     Text line = text_trim(line_at(update, test->expect->line));

@@ -227,3 +227,29 @@ def test_update_leaves_the_file_if_it_cannot_be_right(tmp_path, tests, value, ca
     status, said = check(tmp_path, tests, "--update", transforms=transforms)
     assert status == 2 and cause in said, said
     assert (tmp_path / "tests.yaml").read_text() == tests
+
+
+def test_update_leaves_anchors_and_block_scalars_alone(tmp_path):
+    tests = """\
+x-base: &base
+  given: {orders: [{id: 1}]}
+  expect:
+    t: [{id: 7}]
+tests:
+  - name: a
+    <<: *base
+    description: |
+      see
+      # 12
+"""
+    transforms = {"t": sql("SELECT id FROM orders")}
+    status, said = check(tmp_path, tests, "--update", transforms=transforms)
+    assert status == 0, said
+    assert (tmp_path / "tests.yaml").read_text().startswith(tests + "    expect:\n")
+
+
+def test_a_date_does_not_pass_for_a_time(tmp_path):
+    tests = "tests:\n- name: a\n  given: {orders: [{id: 1}]}\n  expect: {t: [{day: DAY}]}\n"
+    transforms = {"t": sql("SELECT id, DATE '2024-01-01' AS day FROM orders")}
+    for day, status in ("2024-01-01", 0), ("2024-01-01T12:00:00", 1):
+        assert check(tmp_path, tests.replace("DAY", day), transforms=transforms)[0] == status

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 from evm.anvil import COPY_INPUT, Anvil, address, assemble
-from evm.provider import Provider, failure
+from evm.provider import Provider, Refusal, failure
 from harness import query, rows, sqlite, turbo
 from runs import printing, sql, write
 
@@ -125,3 +125,18 @@ def test_a_stored_view_cannot_call_it(node):
     asking = call(node.url, "f()(uint)", node.number, "'[]'", 3)
     done = sqlite(f"SELECT {asking};\nCREATE VIEW v AS SELECT {asking};\nSELECT * FROM v;")
     assert done.stdout == '["3"]\n' and "unsafe use" in done.stderr
+
+
+def test_a_rate_limit_does_not_end_the_batches(node, tmp_path):
+    refusals = iter([Refusal(429)] * 3)
+
+    def gate(_):
+        if refusal := next(refusals, None):
+            raise refusal
+
+    with Provider(node) as provider:
+        provider.gate = gate
+        asking = call(provider.url, "f(uint)(uint)", node.echo, "ARRAY[id]", 3)
+        transforms = {"t": sql(f"SELECT {asking}[1] AS n FROM src")}
+        path = write(tmp_path, [{"id": n} for n in range(120)], printing("t"), transforms)
+        assert len(rows(turbo("-f", path))) == 120 and len(provider.requests) == 6

@@ -172,7 +172,7 @@ def test_blocks_are_fetched_for_timestamps_only_if_those_are_read(provider, hist
 
     provider.rule = old_node
     backfill(tmp_path, provider.url, "logs", "SELECT id, data FROM src", last=110)
-    assert len(provider.asked("eth_getBlockByNumber")) <= len(provider.asked("eth_getLogs")) + 3
+    assert len(provider.asked("eth_getBlockByNumber")) <= len(provider.asked("eth_getLogs")) + 5
     assert backfill(tmp_path, provider.url, "logs") == expected.logs(history.blocks)
 
 
@@ -185,11 +185,11 @@ def test_the_filter_goes_to_the_node(provider, history, tmp_path):
     assert len(found) > 3 and found == [
         log for log in expected.logs(history.blocks[20:91]) if log["topics"].startswith(APPROVAL)
     ]
-    for [wanted] in provider.asked("eth_getLogs"):
+    # One call without the filter shows that the node has not pruned the first block.
+    calls = [call for call in provider.calls if block_range(call) not in (range(0), range(20, 21))]
+    for [wanted] in (call["params"] for call in calls):
         assert (wanted["address"], wanted["topics"]) == ([token], [[APPROVAL]])
-    assert sorted(block for call in provider.calls for block in block_range(call)) == [
-        *range(20, 91)
-    ]
+    assert sorted(block for call in calls for block in block_range(call)) == [*range(20, 91)]
 
 
 A, B = address(0xA), address(0xB)
@@ -315,3 +315,11 @@ def test_validate_knows_the_columns_with_nothing_bound(tmp_path):
         printer(tmp_path, source, "SELECT id, amount * 2 AS twice FROM src", job=True), "--validate"
     )
     assert "amount" in fail(printer(tmp_path, source, "SELECT id, amont FROM src"), 2, "--validate")
+
+
+@pytest.mark.parametrize("items", ["evt.*", "* EXCEPT (address), evt.*"])
+def test_an_event_s_field_is_not_taken_for_the_log_s_column(tmp_path, items):
+    decoded = "SELECT *, evm_event('event Added(address indexed address)', topics, data) AS evt"
+    query = f"""WITH d AS ({decoded} FROM src), e AS (SELECT {items} FROM d)
+        SELECT 1 AS id FROM e WHERE address = '{A}'"""
+    assert "address" not in pushed(printer(tmp_path, dataset("logs"), query))

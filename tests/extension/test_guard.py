@@ -29,6 +29,7 @@ REFUSED = [
     "SELECT 2 * (/* wei */ TO_U256([a])) FROM t",
     "SELECT -turbo_to_i256(a) FROM t",
     "SELECT u256_add(a, b) + 1 FROM t",
+    "SELECT nvl(NULL, to_u256(a)) + 1 FROM t",
     "SELECT '5' < to_u256(a) FROM t",
     "SELECT to_u256(a) BETWEEN to_u256(1) AND 1000 FROM t",
     "SELECT to_u256(a) IN (1, 900) FROM t",

@@ -28,3 +28,11 @@ def test_a_missing_value_is_named():
 def test_the_manuals_example():
     [program] = re.findall(r"(?ms)^```python\n(.*?)^```$", (TOP / "doc/extension.md").read_text())
     assert in_python(program) == [f"0xab {2**200 - 10**60}"]
+
+
+def test_a_table_whose_query_no_longer_compiles_can_be_dropped(tmp_path):
+    database = tmp_path / "x.db"
+    make = "CREATE TABLE r(a INT); CREATE VIRTUAL TABLE q USING turbo_query('SELECT a FROM r');"
+    sqlite(make + " DROP TABLE r;", database=database)
+    assert "no such table: r" in sqlite("SELECT * FROM q;", database=database).stderr
+    assert sqlite("DROP TABLE q;", database=database).returncode == 0

@@ -3,11 +3,13 @@
 import os
 import re
 import shutil
+import signal
 import sqlite3
+import subprocess
 
 import pytest
-from harness import TOP, query, rows, sqlite, turbo
-from runs import succeed, write
+from harness import SHELL, TOP, query, rows, sqlite, turbo
+from runs import succeed, wait_until, write
 from terminal import Terminal
 
 BIG = 2**200
@@ -179,3 +181,56 @@ def test_a_long_query_shows_progress_and_can_be_cancelled(tmp_path):
         terminal.type(".tables\n")
         terminal.wait_for("'slow.csv'\r\nturbo> ")
     os.close(pipe)
+
+
+def test_a_folder_s_columns_are_found_again_for_each_statement(tmp_path):
+    (tmp_path / "e").mkdir()
+    script = """COPY (SELECT 1 AS a) TO 'e/p.parquet'; FROM 'e' LIMIT 0;
+        COPY (SELECT 2 AS a, 'x' AS b) TO 'e/p.parquet'; COPY 'e' TO 'e.csv'"""
+    turbo("-c", script, cwd=tmp_path)
+    assert (tmp_path / "e.csv").read_text() == "a,b\n2,x\n"
+
+
+def test_the_open_database_is_neither_overwritten_nor_hidden(tmp_path):
+    turbo("c.db", "-c", "CREATE TABLE t AS SELECT 1 AS a", cwd=tmp_path)
+    done = turbo("c.db", "-c", "COPY t TO './c.db' (FORMAT csv)", cwd=tmp_path)
+    assert "is the open database" in done.stderr
+    done = turbo("c.db", "--table", "t=x.csv", "-c", "FROM t", cwd=tmp_path)
+    assert "has a 't' already" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "script, status", [("DROP TABLE t; CREATE TABLE t AS SELECT 2", 0), ("DROP TABLE t; FROM t", 2)]
+)
+def test_a_dry_run_remembers_what_it_has_dropped(tmp_path, script, status):
+    turbo("c.db", "-c", "CREATE TABLE t AS SELECT 1 AS a", cwd=tmp_path)
+    assert turbo("c.db", "--validate", stdin=script, cwd=tmp_path).returncode == status
+    assert turbo("c.db", "-c", "FROM t", cwd=tmp_path).returncode == 0
+
+
+def test_a_long_statement_may_have_semicolons_in_its_strings():
+    values = ",\n".join(f"('a;b {i}') -- ;" + "\n" for i in range(10_000))
+    done = turbo("--format", "jsonl", stdin=f"SELECT count(*) AS n FROM (VALUES {values}) t(x);")
+    assert done.stdout == '{"n":10000}\n'
+
+
+def test_a_signal_leaves_no_partial_file(tmp_path):
+    copy = "COPY (SELECT * FROM range(100000) a(x), range(100000) b(y)) TO 'out.csv'"
+    with subprocess.Popen([SHELL, "-c", copy], cwd=tmp_path) as process:
+        wait_until(lambda: any(file.stat().st_size for file in tmp_path.iterdir()), process)
+        process.terminate()
+    assert process.returncode == -signal.SIGTERM and not list(tmp_path.iterdir())
+
+
+def test_numbers_in_a_variant_keep_their_digits(tmp_path):
+    texts = ["1.000000000000000001", "1.000000000000000002", "1", "9007199254740993.0", '"x"']
+    (tmp_path / "v.jsonl").write_text("".join(f'{{"v":{text}}}\n' for text in texts))
+    query = """SELECT count(DISTINCT v) AS kinds, max(try_cast(v AS BIGINT)) AS most,
+        count(nullif(v, to_u256(1))) AS others FROM 'v.jsonl'"""
+    done = turbo("--format", "jsonl", "-c", query, cwd=tmp_path)
+    assert done.stdout == '{"kinds":5,"most":9007199254740993,"others":4}\n'
+
+
+def test_log_events_refuse_the_options_of_files():
+    done = turbo("--log-events", "--encoding", "latin1", "-c", "SELECT * FROM logs")
+    assert "--encoding does not go with --log-events" in done.stderr

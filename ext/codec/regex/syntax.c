@@ -226,6 +226,8 @@ static bool translate_members(Translator *translator) {
     do {
         if (translate_java_class(translator))
             continue;
+        if (!translator->is_java && is_at(translator, "~~"))
+            return error_set(translator->error, "the class operator ~~ is not supported");
         if (!is_at(translator, "\\"))
             copy(translator, 1);
         else if (!translate_member_escape(translator))
@@ -302,6 +304,13 @@ static size_t count_leading(Text text, const char *set) {
     return count;
 }
 
+// Under x, both engines pass over blanks within a class too. PCRE2 does that under xx.
+static void copy_flags(Translator *translator, const char *flags) {
+    while (count_leading(translator->rest, flags))
+        if (!replace(translator, "x", "xx"))
+            copy(translator, 1);
+}
+
 // opening: "(" | "(?" flags [":"] | "(?" ["P"] "<" name ">"
 // PCRE2 has many more, for recursion, conditions and directives. Java has some of those.
 static bool translate_opening(Translator *translator) {
@@ -311,8 +320,13 @@ static bool translate_opening(Translator *translator) {
         copy(translator, 1);
         return true;
     }
-    if (translator->is_java)
+    if (translator->is_java && is_at(translator, "U"))
+        return error_set(translator->error,
+                         "the flag U is not supported; write \\p{L} for any letter");
+    if (translator->is_java) {
+        copy_flags(translator, "imsx");
         return true;
+    }
     if (count_leading(text_drop(translator->rest, is_at(translator, "<")), "=!"))
         return error_set(translator->error, "look-around is not supported");
     if (is_at(translator, "<") || is_at(translator, "P<")) {
@@ -320,7 +334,7 @@ static bool translate_opening(Translator *translator) {
         return true;
     }
     do
-        copy(translator, count_leading(translator->rest, "imsxU"));
+        copy_flags(translator, "imsxU");
     while (replace(translator, "u", "")); // Unicode is always on
     if (replace(translator, "-", "-"))
         copy(translator, count_leading(translator->rest, "imsxU"));

@@ -2,6 +2,7 @@
 // itself: a table of changes, then a POSIX rule for the years after it.
 #include "ext/codec/time/zone.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -255,10 +256,25 @@ bool time_zone_from_local(const TimeZone *zone, Instant local, Instant *instant,
     return true;
 }
 
+// A column's cells mostly name the same zone, whose file takes far longer to read than they do.
+static struct {
+    pthread_mutex_t lock;
+    Arena arena;
+    const TimeZone *zone;
+} last_named = {PTHREAD_MUTEX_INITIALIZER};
+
+__attribute__((destructor)) static void forget_last_named(void) {
+    arena_free(&last_named.arena);
+    last_named.zone = NULL;
+}
+
 bool time_zone_from_local_named(Text name, Instant local, Instant *instant, Error *error) {
-    Arena arena = {0};
-    const TimeZone *zone = time_zone_open(name, &arena, error);
-    bool is_found = zone && time_zone_from_local(zone, local, instant, error);
-    arena_free(&arena);
+    pthread_mutex_lock(&last_named.lock);
+    if (!last_named.zone || !text_equal(time_zone_name(last_named.zone), name)) {
+        forget_last_named();
+        last_named.zone = time_zone_open(name, &last_named.arena, error);
+    }
+    bool is_found = last_named.zone && time_zone_from_local(last_named.zone, local, instant, error);
+    pthread_mutex_unlock(&last_named.lock);
     return is_found;
 }

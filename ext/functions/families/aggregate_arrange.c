@@ -118,6 +118,8 @@ static bool add(void *state, Call *call) {
         return true;
     size_t count = arrangement->count;
     Text directions = call_text(call, DIRECTIONS);
+    if (FIRST_VALUE + count + directions.size != call->count) // in plain SQL it may be a column
+        return error_set(call->error, "the directions must be the same in every row");
     for (size_t i = 0; i < directions.size; i++)
         if (!append_sort_key(call, FIRST_VALUE + count + i, directions.data[i]))
             return false;

@@ -114,10 +114,6 @@ static bool array_filter(Call *call) {
     return call->function->variant == FIRST_MATCH ? call_return_null(call) : list_return(call);
 }
 
-static int compare_keys(const void *a, const void *b) {
-    return text_compare(*(const Text *)a, *(const Text *)b);
-}
-
 static bool array_filter_in(Call *call) {
     const Type *type = call->types[2]->element;
     Elements keys;
@@ -129,7 +125,7 @@ static bool array_filter_in(Call *call) {
     for (size_t i = 0; i < keys.count; i++)
         if (!nested_key(call, type, keys.items[i], &keys.items[i]))
             return false;
-    qsort(keys.items, keys.count, sizeof(Text), compare_keys);
+    qsort(keys.items, keys.count, sizeof(Text), text_compare_elements);
     Text name = field_name(call);
     JsonCursor cursor = nested_open(call, 0);
     for (Text element, key; json_next_element(&cursor, &element);) {
@@ -137,7 +133,7 @@ static bool array_filter_in(Call *call) {
             continue;
         if (!nested_key(call, type, member_or_null(element, name), &key))
             return false;
-        if (bsearch(&key, keys.items, keys.count, sizeof(Text), compare_keys))
+        if (bsearch(&key, keys.items, keys.count, sizeof(Text), text_compare_elements))
             list_add_json(call, element);
     }
     return list_return(call);

@@ -15,7 +15,8 @@ static bool resolve_operands(Resolution *resolution) {
         Argument *argument = &resolution->arguments[i];
         NumberParts parts;
         if (argument->type->kind != TYPE_DECIMAL || !argument->is_literal ||
-            argument->literal.tag != VALUE_BYTES || !number_split(argument->literal.bytes, &parts))
+            argument->literal.tag != VALUE_BYTES ||
+            !number_split(text_trim(argument->literal.bytes), &parts))
             continue;
         int64_t scale = (int64_t)parts.fraction.size - parts.exponent;
         if (scale > DECIMAL_MAX_PRECISION)
@@ -89,15 +90,15 @@ static bool try_from_string(Call *call) {
         return true;
     NumberParts parts;
     int64_t room = call_integer(call, 1) - call_integer(call, 2);
+    int64_t digits = 0;
+    if (number_split(text_trim(call_text(call, 0)), &parts)) {
+        while (text_consume(&parts.whole, TEXT("0"))) {
+        }
+        digits = (int64_t)parts.whole.size + parts.exponent;
+    }
     bool is_past_our_limit =
-        number_split(text_trim(call_text(call, 0)), &parts) && (int64_t)parts.whole.size <= room &&
-        (int)parts.whole.size > call->result_type->precision - call->result_type->scale;
+        digits <= room && digits > call->result_type->precision - call->result_type->scale;
     return call->error->kind == ERROR_INVALID && !is_past_our_limit && call_return_null(call);
-}
-
-static bool to_string(Call *call) {
-    value_append_text(call->out, call->types[0], call->arguments[0]);
-    return call_return_out(call);
 }
 
 // Going through the text refuses to drop a digit, where CAST would round.
@@ -185,7 +186,7 @@ static const Function functions[] = {
     {"to_decimal_arb_from_decimal128 to_decimal_arb_from_decimal256(x DECIMAL) -> DECIMAL",
      unchanged, .resolve = resolve_common, .help = "`x` itself.",
      .example = "to_decimal_arb_from_decimal128('1.5'::DECIMAL(2, 1)) => 1.5"},
-    {"decimal_arb_to_string(x DECIMAL) -> VARCHAR", to_string, .resolve = resolve_common,
+    {"decimal_arb_to_string(x DECIMAL) -> VARCHAR", exact_to_string, .resolve = resolve_common,
      .help = "The digits, with all the decimals of its type.",
      .example = "decimal_arb_to_string('1.5'::DECIMAL(78, 2)) => 1.50"},
 

@@ -26,6 +26,8 @@ void eth_call_set_gathering(bool is_on) {
     is_gathering = is_on;
 }
 
+enum { HTTP_TOO_MANY_REQUESTS = 429 };
+
 // One connection's line to a node. Answers are kept for a batch, since a reorg may come between
 // two.
 typedef struct {
@@ -35,6 +37,7 @@ typedef struct {
     HashTable answers;     // from a call's parameters to a Text, whose `data` is NULL for a revert
     VECTOR(Text) gathered; // parameters, each of which has an entry without an answer
     size_t batch_size;
+    size_t calm_rounds; // since that was last made smaller
     Arena arena;
     size_t kept_size;
     char url[];
@@ -54,8 +57,9 @@ static bool check_result(Text reply, Error *error) {
 
 static bool judge(void *context, HttpExchange *exchange, Error *error) {
     (void)context;
-    if (text_starts_with(exchange->body, TEXT("["))) // what a batch lacks is asked for singly
-        return true;
+    // What a batch lacks is asked for singly. But a node that is busy has not refused the batch.
+    if (text_starts_with(exchange->body, TEXT("[")))
+        return exchange->status != HTTP_TOO_MANY_REQUESTS || http_expect_success(exchange, error);
     Text reply = text_trim(buffer_text(&exchange->reply)), member;
     bool is_json = json_validate(reply, error);
     if (!is_json || !json_find_member(reply, TEXT("error"), &member) ||
@@ -244,11 +248,15 @@ static bool send_batches(Provider *provider, size_t *next) {
 }
 
 static void ask_gathered(Provider *provider) {
+    enum { REGROWTH_ROUNDS = 16 }; // what looked like a cap may have been a bad moment
+    if (++provider->calm_rounds % REGROWTH_ROUNDS == 0)
+        provider->batch_size = BATCH_SIZE;
     for (size_t next = 0; provider->batch_size > 1 && next + 1 < provider->gathered.count;) {
         size_t first = next;
         if (send_batches(provider, &next))
             continue;
         provider->batch_size /= 4;
+        provider->calm_rounds = 0;
         next = first;
     }
     provider->gathered.count = 0;

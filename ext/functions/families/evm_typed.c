@@ -18,8 +18,6 @@
 #include <stdlib.h>
 
 enum { ABI_ARGUMENT, NAME_ARGUMENT };
-enum { U256_DIGITS = 78 };
-
 static bool has_name(const Function *function, size_t count) {
     return count == (function->variant == ABI_EVENTS ? 4 : 3);
 }

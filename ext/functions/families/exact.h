@@ -4,6 +4,7 @@
 
 #include "ext/functions/function.h"
 #include "ext/types/packed.h"
+#include "ext/types/value_text.h"
 
 static inline void call_exact(const Call *call, size_t index, Wide *number) {
     packed_read_number(call->types[index], call->arguments[index], number);
@@ -19,4 +20,9 @@ static inline bool exact_absolute(Call *call) {
     call_exact(call, 0, &number);
     number.negative = false;
     return call_return_exact(call, &number);
+}
+
+static inline bool exact_to_string(Call *call) {
+    value_append_text(call->out, call->types[0], call->arguments[0]);
+    return call_return_out(call);
 }

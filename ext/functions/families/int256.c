@@ -55,11 +55,6 @@ static bool convert(Call *call) {
     return error_hint(call->error, "write a large number as text, in quotes");
 }
 
-static bool to_string(Call *call) {
-    value_append_text(call->out, call->types[0], call->arguments[0]);
-    return call_return_out(call);
-}
-
 static bool to_int64(Call *call) {
     Wide number;
     int64_t integer = 0;
@@ -89,9 +84,10 @@ static const Function functions[] = {
     {"to_i256(x ANY) -> I256", convert, .resolve = resolve_conversion,
      .help = "The same as a signed one; 32 bytes are read as two's complement.",
      .example = "to_i256('-42') => -42"},
-    {"u256_to_string(x U256) -> VARCHAR", to_string, .help = "The decimal digits.",
+    {"u256_to_string(x U256) -> VARCHAR", exact_to_string, .help = "The decimal digits.",
      .example = "u256_to_string(to_u256(255)) => 255"},
-    {"i256_to_string(x I256) -> VARCHAR", to_string, .help = "The decimal digits, with a sign.",
+    {"i256_to_string(x I256) -> VARCHAR", exact_to_string,
+     .help = "The decimal digits, with a sign.",
      .example = "i256_to_string(to_i256(-255)) => -255"},
     {"i256_abs(x I256) -> I256", exact_absolute, .help = "The magnitude; an error for -2^255.",
      .example = "i256_abs(to_i256(-7)) => 7"},

@@ -375,7 +375,7 @@ static const Function functions[] = {
      .example = "iszero(-0.0) => true"},
     {OF_TWO("nanvl(x DOUBLE, otherwise DOUBLE)", unless_nan), .flags = FUNCTION_KEEPS_REAL,
      .help = "`x`, or `otherwise` if that is NaN.", .example = "nanvl(0.0 / 0, 1) => 1.0"},
-    {"random rand() -> DOUBLE", random_fraction, .flags = FUNCTION_VOLATILE,
+    {"random rand() -> DOUBLE", random_fraction, .flags = FUNCTION_VOLATILE | FUNCTION_RANDOM,
      .help = "A number from 0 up to 1, new for each row.", .example = "random() < 1 => true"},
 
     {"gcd(a BIGINT, b BIGINT) -> BIGINT", gcd, .help = "The greatest common divisor.",

@@ -86,13 +86,23 @@ static Text whole(const Call *call) {
     return call_text(call, 0).size ? call_text(call, 0) : TEXT("");
 }
 
+// As next_piece, from the end. Where a delimiter overlaps itself, that finds other pieces.
+static bool last_piece(Text *rest, Text delimiter, Text *piece) {
+    if (!rest->data)
+        return false;
+    size_t end = delimiter.size ? rest->size : 0;
+    while (end > 0 && !text_ends_with(text_take(*rest, end), delimiter))
+        end--;
+    *piece = text_drop(*rest, end);
+    *rest = end ? text_take(*rest, end - delimiter.size) : (Text){0};
+    return true;
+}
+
 // The piece at `position`, counted from 1, or from the end if that is negative.
 static bool find_piece(Text text, Text delimiter, int64_t position, Text *piece) {
-    if (position < 0) {
-        position++;
-        for (Text rest = text; next_piece(&rest, delimiter, piece);)
-            position++;
-    }
+    for (; position < 0 && last_piece(&text, delimiter, piece); position++)
+        if (position == -1)
+            return true;
     for (; position > 0 && next_piece(&text, delimiter, piece); position--)
         if (position == 1)
             return true;

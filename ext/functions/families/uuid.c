@@ -12,9 +12,9 @@ static bool uuid7(Call *call) {
 }
 
 static const Function functions[] = {
-    {"uuid() -> VARCHAR", uuid, .flags = FUNCTION_VOLATILE,
+    {"uuid() -> VARCHAR", uuid, .flags = FUNCTION_VOLATILE | FUNCTION_RANDOM,
      .help = "A random UUID (version 4), new for each row.", .example = "length(uuid()) => 36"},
-    {"uuid7() -> VARCHAR", uuid7, .flags = FUNCTION_VOLATILE,
+    {"uuid7() -> VARCHAR", uuid7, .flags = FUNCTION_VOLATILE | FUNCTION_RANDOM,
      .help = "A UUID that begins with the time in milliseconds (version 7), new for each row.",
      .example = "substr(uuid7(), 15, 1) => 7"},
 };

@@ -11,8 +11,8 @@ static const struct {
     Action action;
     const char *spelling;
 } opcodes[] = {
-    {" Integer String8 Real Int64 String Rowid IdxRowid NewRowid Sequence Count ZeroOrNull ",
-     ACTION_SCALAR},
+    {" Integer Int64 Real ", ACTION_NUMBER},
+    {" String8 String Rowid IdxRowid NewRowid Sequence Count ZeroOrNull ", ACTION_SCALAR},
     {" Function PureFunc ", ACTION_CALL},
     {" AggStep ", ACTION_AGGREGATE},
     {" Column ", ACTION_COLUMN},

@@ -13,6 +13,7 @@ typedef enum {
     ACTION_NONE,         // writes no register that an expression reads
     ACTION_START,        // runs the code at the address P2, which loads constants, first
     ACTION_NULL,         // P2 to P3 become NULL
+    ACTION_NUMBER,       // P2 becomes a literal number
     ACTION_SCALAR,       // P2 becomes a number or text
     ACTION_ANYTHING,     // P2 becomes a value that may be a BLOB
     ACTION_PARAMETER,    // P2 becomes a parameter's value

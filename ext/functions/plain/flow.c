@@ -197,7 +197,7 @@ static Operand declared_operand(Flow *flow, Register value) {
 }
 
 static bool compare(Flow *flow, Operand a, Operand b) {
-    if ((a | b) & OPERAND_WIDE && (a | b) & OPERAND_PARAMETER)
+    if ((a | b) & (OPERAND_WIDE | OPERAND_DIGITS) && (a | b) & OPERAND_PARAMETER)
         flow->verdict = VERDICT_UP_TO_PARAMETERS;
     return operand_check_comparison(a, b, flow->error);
 }
@@ -235,7 +235,7 @@ static bool call(Flow *flow, const Instruction *calling) {
     Operand result;
     if (!operand_check_call(flow->db, &known, &result, flow->error))
         return false;
-    if (result & OPERAND_WIDE && flow->verdict == VERDICT_UNCONCERNED)
+    if (result & (OPERAND_WIDE | OPERAND_DIGITS) && flow->verdict == VERDICT_UNCONCERNED)
         flow->verdict = VERDICT_SOUND;
     store_operand(flow, calling->p3, result);
     return true;
@@ -265,6 +265,9 @@ static void carry(Flow *flow, const Instruction *instruction) {
     case ACTION_NULL:
         for (int number = p2; number == p2 || number <= p3; number++)
             store_operand(flow, number, 0);
+        break;
+    case ACTION_NUMBER:
+        store_operand(flow, p2, OPERAND_SCALAR | OPERAND_NUMBER);
         break;
     case ACTION_SCALAR:
         store_operand(flow, p2, OPERAND_SCALAR);

@@ -34,12 +34,21 @@ bool operand_check_order(Operand values, Error *error) {
     return error_hint(error, "convert the U256 with to_i256, or put the query in turbo_query");
 }
 
+static bool is_scalar(Operand operand) {
+    return (operand & ~(Operand)(OPERAND_DIGITS | OPERAND_NUMBER)) == OPERAND_SCALAR;
+}
+
 bool operand_check_comparison(Operand a, Operand b, Error *error) {
+    if ((a & OPERAND_DIGITS && b & OPERAND_NUMBER) || (b & OPERAND_DIGITS && a & OPERAND_NUMBER)) {
+        error_format(error, "SQLite cannot compare a DECIMAL, which to it is text, with a number");
+        return error_hint(error, "write x > '1000' COLLATE decimal, or CAST(x AS REAL) > 1000; or "
+                                 "put the query in turbo_query");
+    }
     if (!a || !b || !((a | b) & OPERAND_WIDE))
         return true;
     if (!operand_check_order(a | b, error))
         return false;
-    if (a != OPERAND_SCALAR && b != OPERAND_SCALAR)
+    if (!is_scalar(a) && !is_scalar(b))
         return true;
     error_format(error, "SQLite cannot compare a 256-bit value, which to it is a BLOB, with a "
                         "number or text");
@@ -49,7 +58,7 @@ bool operand_check_comparison(Operand a, Operand b, Error *error) {
 }
 
 bool operand_check_concatenation(Operand a, Operand b, Error *error) {
-    return (a != OPERAND_SCALAR && b != OPERAND_SCALAR) || operand_check_number(a | b, "||", error);
+    return (!is_scalar(a) && !is_scalar(b)) || operand_check_number(a | b, "||", error);
 }
 
 // A SQLite that was built without a function leaves its name to us, and a host may redefine one.
@@ -71,35 +80,49 @@ static Operand operand_of(const Type *type) {
         return OPERAND_U256;
     case TYPE_I256:
         return OPERAND_I256;
+    case TYPE_DECIMAL:
+        return OPERAND_SCALAR | OPERAND_DIGITS;
     default:
         return type->kind == TYPE_BINARY ? OPERAND_UNKNOWN : OPERAND_SCALAR;
     }
 }
 
-// What one declaration gives, or nothing if `first` does not lead to it. SQLite may have its own
-// function of the name, so a declaration that has nothing to do with 256 bits is not trusted.
-static Operand declared_result(const Signature *signature, Operand first, bool is_overloaded) {
+// What one declaration gives, or nothing if the arguments do not lead to it. SQLite may have its
+// own function of the name, so a declaration that has nothing to do with 256 bits is not trusted.
+static Operand declared_result(const Signature *signature, const OperandCall *call,
+                               bool is_overloaded) {
     const Pattern *result = signature->result;
     if (!result || !signature->parameters.count)
         return 0;
     const Pattern *parameter = signature_parameter(signature, 0);
-    if (result->kind == PATTERN_VARIABLE && parameter->kind == PATTERN_VARIABLE)
-        return first & OPERAND_WIDE ? first : 0;
+    Operand first = call->first;
+    if (result->kind == PATTERN_VARIABLE) {
+        bool takes_second = !call->is_aggregate && !signature_takes(signature, 1) &&
+                            signature_parameter(signature, 1)->kind == PATTERN_VARIABLE;
+        Operand passed =
+            (parameter->kind == PATTERN_VARIABLE ? first : 0) | (takes_second ? call->second : 0);
+        return passed & OPERAND_WIDE ? passed : 0;
+    }
     Operand taken = parameter->type ? operand_of(parameter->type) & OPERAND_WIDE : 0;
     Operand given = result->type ? operand_of(result->type) : OPERAND_UNKNOWN;
     bool is_reached = is_overloaded ? taken & first : (taken | given) & OPERAND_WIDE;
     return is_reached ? given : 0;
 }
 
-static bool find_result(Text name, Operand first, Operand *result, Error *error) {
+static bool find_result(Text name, const OperandCall *call, Operand *result, Error *error) {
     Arena arena = {0};
     Overloads overloads;
     bool is_found = registry_find(name, DIALECT_TURBO, &arena, &overloads, error);
     size_t count = is_found ? overloads.signatures.count : 0;
     Operand given = 0;
-    for (size_t i = 0; i < count; i++)
-        given |= declared_result(overloads.signatures.items[i], first, count > 1);
-    *result = given ? given : OPERAND_UNKNOWN;
+    bool gives_digits = count > 0;
+    for (size_t i = 0; i < count; i++) {
+        const Signature *signature = overloads.signatures.items[i];
+        given |= declared_result(signature, call, count > 1);
+        gives_digits &= signature->result && signature->result->type &&
+                        signature->result->type->kind == TYPE_DECIMAL;
+    }
+    *result = gives_digits ? OPERAND_SCALAR | OPERAND_DIGITS : given ? given : OPERAND_UNKNOWN;
     arena_free(&arena);
     return is_found;
 }
@@ -121,5 +144,5 @@ bool operand_check_call(sqlite3 *db, const OperandCall *call, Operand *result, E
         return call->is_aggregate ? operand_check_order(call->first, error)
                                   : operand_check_comparison(call->first, call->second, error);
     }
-    return find_result(name, call->first, result, error);
+    return find_result(name, call, result, error);
 }

@@ -16,6 +16,10 @@ enum {
     OPERAND_PARAMETER = 1 << 3,
     OPERAND_UNKNOWN = 1 << 4, // so perhaps a 256-bit value that was stored earlier
 
+    // These come with OPERAND_SCALAR.
+    OPERAND_DIGITS = 1 << 5, // a DECIMAL, which to SQLite is text
+    OPERAND_NUMBER = 1 << 6, // a literal one
+
     OPERAND_WIDE = OPERAND_U256 | OPERAND_I256,
 };
 

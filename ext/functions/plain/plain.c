@@ -210,7 +210,8 @@ static bool has_null(int count, sqlite3_value **carriers) {
 }
 
 static bool check_caller(Invocation *invocation, const Site *site) {
-    return !type_is_256(site->result) || guard_check_caller(invocation);
+    return !(type_is_256(site->result) || site->result->kind == TYPE_DECIMAL) ||
+           guard_check_caller(invocation);
 }
 
 static void call_scalar(sqlite3_context *context, int count, sqlite3_value **carriers) {

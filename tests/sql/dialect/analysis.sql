@@ -106,3 +106,18 @@ FROM (VALUES (0), (5), (100), (NULL), (4)) t(x);
 --> [false, false, true, null, false, false]
 --> [null, null, null, null, false, null]
 --> [true, true, false, false, true, true]
+
+-- FILTER holds in a frame whose start moves.
+SELECT max(x) FILTER (WHERE x < 2) OVER w, min(7) FILTER (WHERE x < 2) OVER w FROM range(4) r(x)
+WINDOW w AS (ORDER BY x ROWS BETWEEN 1 PRECEDING AND CURRENT ROW) ORDER BY x;
+--> [0, 7]
+--> [1, 7]
+--> [1, 7]
+--> [null, null]
+
+SELECT lag(x, 1, 0) IGNORE NULLS OVER (ORDER BY x) FROM (VALUES ('007'), ('010')) v(x) ORDER BY x;
+--> ["0"]
+--> ["007"]
+
+SELECT nth_value(x, -1) OVER (ORDER BY x) FROM range(2) r(x);
+--! counts from 1

@@ -105,3 +105,19 @@ SELECT CASE v WHEN 1 THEN 'same' END, CASE 1::DECIMAL(9) WHEN '0.6' THEN 'same' 
        '0.6' IN (2, 1::DECIMAL(9))
 FROM (SELECT '1.5'::VARIANT AS v);
 --> [null, null, false, false]
+
+-- Each row draws its own random value, wherever the call stands.
+SELECT count(*) BETWEEN 1 AND 999 FROM (SELECT 1 AS k) x, unnest(range(1000)) e WHERE random() < 0.5;
+--> [true]
+
+SELECT count(*) BETWEEN 1 AND 999 FROM (SELECT 1 AS k) x, range(1000) e WHERE random() < 0.5;
+--> [true]
+
+SELECT count(*) BETWEEN 1 AND 999 FROM (SELECT 1 AS k) x JOIN range(1000) e ON random() < 0.5;
+--> [true]
+
+SELECT count(DISTINCT r) FROM (SELECT random()+1+1+1+1+1+1+1+1+1+1+1+1+1 AS r FROM range(100));
+--> [100]
+
+SELECT random() AS r FROM range(6) ORDER BY -r;
+--! draw the random value of an alias anew

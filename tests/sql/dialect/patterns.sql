@@ -79,3 +79,9 @@ FROM (VALUES ('नमस्ते दुनिया-1'), ('hello there-1')) t(s
 
 SELECT regexp_like('é x', repeat('\bw\b|', 500) || '\bx\b'), regexp_like('é', '');
 --> [true, true]
+
+SELECT regexp_like(' ', '(?x)[a b]'), regexp_like('b', '(?x)[a b]');
+--> [false, true]
+
+SELECT regexp_like('c', '[a-c~~c-e]');
+--! not supported

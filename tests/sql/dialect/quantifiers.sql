@@ -37,3 +37,6 @@ SELECT 9 < ALL(SELECT x FROM (VALUES ('10'), ('8'), ('90')) t(x));
 
 SELECT 1 > ALL(SELECT 0, 2);
 --! column
+
+SELECT '0.6' = ANY([1::DECIMAL(5, 0)]), s = ANY([1, 2]) FROM (VALUES ('1.5')) t(s);
+--> [false, false]

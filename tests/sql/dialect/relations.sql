@@ -198,3 +198,6 @@ SELECT lag(n::BIGINT UNSIGNED, 1, 0) OVER w, lead(n, 1, '9') OVER w, lag(n::DECI
 FROM (VALUES (1), (2)) t(n) WINDOW w AS (ORDER BY n) ORDER BY n;
 --> [0, 2, "0.0", "0"]
 --> [1, 9, "1.0", "1"]
+
+SELECT count(*) FROM (SELECT INTERVAL '1 month' INTERSECT SELECT INTERVAL '1 month');
+--> [1]

@@ -56,3 +56,6 @@ SELECT levenshtein(repeat('a', 20000), repeat('b', 20000));
 -- The halves of a surrogate pair are one character, and half of one is none.
 SELECT E'\ud83d\ude00', E'\U0000d83d\U0000de00', E'\ud83d\u0041', E'\ude00\ud83d';
 --> ["😀", "😀", "\ufffdA", "\ufffd\ufffd"]
+
+SELECT split_part('a:::b', '::', -1), split_part('a:::b', '::', -2), substr_index('a:::b', '::', -1);
+--> ["b", "a:", "b"]

@@ -88,3 +88,8 @@ SELECT 'March 4, 2024'::DATE;
 
 SELECT to_char(now(), '%[');
 --! invalid format specifier
+
+-- Text is not cut to the unit of the timestamp that it is compared with.
+SELECT t = '1970-01-01 00:00:00.5', t < '1970-01-01 00:00:00.000001', t >= s, t < '2500-01-01'
+FROM (SELECT from_unixtime(0) AS t, '1970-01-01 00:00:00.5' AS s);
+--> [false, true, false, true]

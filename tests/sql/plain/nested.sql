@@ -33,3 +33,6 @@ SELECT turbo_get('[[[[[["', 'VARCHAR', 1, 1, -1, 'a'), turbo_get('', 'VARCHAR', 
 
 SELECT turbo_array_agg(column1) FROM (VALUES (1), ('007'));
 --! text is mixed
+
+SELECT turbo_arrange('array_agg', 0, column1, 1) FROM (VALUES (''), ('aaaa'));
+--! the same in every row
