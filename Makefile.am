@@ -39,6 +39,7 @@ libext_a_SOURCES = \
 	ext/base/heap.c ext/base/heap.h \
 	ext/base/inline.h \
 	ext/base/suggest.c ext/base/suggest.h \
+	ext/base/temporary.c ext/base/temporary.h \
 	ext/base/text.c ext/base/text.h \
 	ext/base/utf8.c ext/base/utf8.h \
 	ext/chain/cache.c ext/chain/cache.h \
@@ -416,7 +417,6 @@ librunner_a_SOURCES = \
 	pipeline/clients/clickhouse/values.c pipeline/clients/clickhouse/values.h \
 	pipeline/clients/http/client.c pipeline/clients/http/client.h \
 	pipeline/clients/http/endpoint.c pipeline/clients/http/endpoint.h \
-	pipeline/clients/http/reply_schema.c pipeline/clients/http/reply_schema.h \
 	pipeline/clients/http/requests.c pipeline/clients/http/requests.h \
 	pipeline/clients/http/server.c pipeline/clients/http/server.h \
 	pipeline/clients/otlp/decode.c pipeline/clients/otlp/decode.h \
@@ -463,6 +463,7 @@ librunner_a_SOURCES = \
 	pipeline/engine/checkpoint.c \
 	pipeline/engine/edits.c \
 	pipeline/engine/engine.c pipeline/engine/engine.h \
+	pipeline/engine/generations.c \
 	pipeline/engine/health.c \
 	pipeline/engine/intake.c \
 	pipeline/engine/lookups.c \
@@ -526,7 +527,8 @@ librunner_a_SOURCES = \
 	pipeline/transforms/dynamic_table/sqlite_store.c \
 	pipeline/transforms/dynamic_table/store.h \
 	pipeline/transforms/dynamic_table/tentative.c pipeline/transforms/dynamic_table/tentative.h \
-	pipeline/transforms/handler.c \
+	pipeline/transforms/handler/handler.c \
+	pipeline/transforms/handler/reply_schema.c pipeline/transforms/handler/reply_schema.h \
 	pipeline/transforms/operation/distinct.c pipeline/transforms/operation/distinct.h \
 	pipeline/transforms/operation/event.c pipeline/transforms/operation/event.h \
 	pipeline/transforms/operation/event_plan.c \

@@ -125,6 +125,7 @@ typedef struct {
     Configs items;
     HashTable keys;
     Config merged; // the value of `<<`
+    bool has_merged;
 } MapBuilder;
 
 static bool map_add(Loader *loader, MapBuilder *map, Config item) {
@@ -144,7 +145,11 @@ static bool load_member(Loader *loader, size_t depth, MapBuilder *map) {
     item.key = key.text;
     item.line = key.line;
     if (key.is_plain && text_is(key.text, "<<")) {
+        if (map->has_merged)
+            return config_error(&key, loader->error,
+                                "'<<' is given twice; merge a list, as in <<: [*a, *b]");
         map->merged = item;
+        map->has_merged = true;
         return true;
     }
     if (hash_table_find(&map->keys, key.text))

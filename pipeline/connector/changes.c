@@ -1,5 +1,7 @@
 #include "pipeline/connector/changes.h"
 
+#include "ext/base/temporary.h"
+
 static Change *held_at(const Changes *changes, size_t index) {
     return (Change *)(void *)changes->held.data + index;
 }
@@ -11,7 +13,7 @@ static bool write_buffer(FILE *file, const Buffer *buffer) {
 // Each change is written as it lies in memory, and then the contents of its two buffers.
 static bool spool(Changes *changes, Error *error) {
     if (!changes->spool)
-        changes->spool = tmpfile();
+        changes->spool = temporary_open_stream();
     bool ok = changes->spool;
     for (size_t i = 0; ok && i < changes->held_count; i++) {
         const Change *change = held_at(changes, i);

@@ -11,7 +11,7 @@
 // The rows that the nodes downstream may keep, and what they need of a column. With a `table`, only
 // the nodes count that fill it.
 Selection source_selection(const Node *source, const Node *table);
-Demand source_demand_for(const Node *node, const Node *table, Text column);
+Demand source_demand(const Node *node, const Node *table, Text column);
 
 // ---- From `open` on
 

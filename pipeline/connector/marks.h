@@ -12,6 +12,9 @@ enum { ORIGIN_OF_RUN = 1 };
 // That of what windows give because their input is quiet. Its offsets are those of checkpoints.
 enum { ORIGIN_OF_TIMERS = 2 };
 
+// That of the windows which a backfill gives at its end, because the live run has given them.
+enum { ORIGIN_OF_CATCHING_UP = 3 };
+
 // The `history` of a mark that state format 1 stored.
 #define HISTORY_UNKNOWN UINT64_MAX
 
@@ -27,6 +30,7 @@ typedef struct {
     Buffer sorted; // by origin
 } Marks;
 
+// Connectors use source_origin.
 uint64_t marks_origin(Text source, Text part);
 
 static inline size_t marks_count(const Marks *marks) {

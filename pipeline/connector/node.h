@@ -129,6 +129,7 @@ typedef struct {
     bool is_checkpoint;     // a tick after which every node is flushed and saved
     bool is_last;           // the checkpoint that ends this process's work
     bool is_complete;       // the last of the whole run, which will not be resumed
+    bool has_caught_up;     // the last of a backfill, which now stands where the live run does
     bool is_cut_short;      // complete at a node's request, although the input goes on
 } Batch;
 
@@ -237,6 +238,9 @@ typedef struct {
 
 Rows *slice_of(Slice *slice, Rows *whole, size_t first, size_t count);
 
+// The origin (marks.h) of a source's rows, or of one of its parts. From `open` on.
+uint64_t source_origin(const Node *source, Text part);
+
 // ---- Messages
 
 // A line for the user, after the node's name.
@@ -295,3 +299,33 @@ bool node_journal_write(const Node *node, int64_t number, Text entry, Error *err
 bool node_journal_erase(const Node *node, int64_t first, int64_t last, Error *error);
 bool node_journal_read(const Node *node, int64_t first, int64_t last, JournalVisitor *visit,
                        void *context, Error *error);
+
+// A JournalVisitor that appends each entry to a Buffer.
+JournalVisitor node_journal_append;
+
+// ---- In a backfill that `goes_on`, from `open` on
+
+// What the node has saved in the live run. For a source, that is where the backfill must end.
+Text node_live_saved(const Node *node);
+
+// node_journal_read, in the live run's journal.
+bool node_live_journal_read(const Node *node, int64_t first, int64_t last, JournalVisitor *visit,
+                            void *context, Error *error);
+
+// An offset of `part` up to which nothing downstream needs its rows, so that it may skip to there.
+uint64_t source_first_needed(const Node *node, Text part);
+
+// ---- While rows move
+
+// After a resume a sink may be ahead. This is the nearest offset past `offset` at which one stands
+// in `part`, and a batch must end there rather than cross it. UINT64_MAX as a rule.
+uint64_t source_next_stop(const Node *node, Text part, uint64_t offset);
+
+// The most rows that a batch should have just now; SIZE_MAX as a rule. Any thread may ask.
+size_t source_row_limit(const Node *node);
+
+// How far the source is, in any unit, for the progress line. `total` is 0 if unknown.
+void source_set_progress(const Node *node, uint64_t done, uint64_t total);
+
+// From `work`, if the node has a `dead_letter`: sets aside a record that cannot be read.
+bool source_reject(Task *task, Text record, const Error *reason, Error *error);

@@ -48,6 +48,10 @@ bool sink_check_output(const Node *node, const char *path, Error *error);
 // Such a sink's retractions have no `input`. If the pipeline's own queries make of a reorg what
 // they will, every batch comes to it as final.
 
+// For `plan`: names its table, in words that another sink of the same table would use too. Neither
+// of two such sinks can be rebuilt. It takes the result of arena_format.
+bool sink_set_destination(Node *node, Text destination, Error *error);
+
 // Whether it may be given tentative blocks, and whether more than one source feeds it.
 bool sink_has_reorgs(const Node *node);
 bool sink_has_many_sources(const Node *node);

@@ -102,39 +102,9 @@ void source_assume_columns(Node *node, const char *listed);
 // The columns that all its readers take it to have, or else none.
 Schema source_expected_schema(const Node *node);
 
-// What the nodes downstream need of a column, so that the source can fetch less.
-Demand source_demand(const Node *node, Text column);
-
 // NAMING_READS if a query downstream names such a column of the source, and else NAMING_PASSES if
 // it would reach a sink or a transform that takes whole rows.
 Naming source_naming(const Node *node, Text column);
 
 // What `open` will find in `saved`, if the state can be read.
 Text source_peek_saved(const Node *node);
-
-// ---- In a backfill that `goes_on`, from `open` on
-
-// What the source has saved in the live run, which is where the backfill must end.
-Text source_live_saved(const Node *node);
-
-// node_journal_read, in the live run's journal.
-bool source_live_journal_read(const Node *node, int64_t first, int64_t last, JournalVisitor *visit,
-                              void *context, Error *error);
-
-// An offset of `part` up to which nothing downstream needs its rows, so that it may skip to there.
-uint64_t source_first_needed(const Node *node, Text part);
-
-// ---- While rows move
-
-// After a resume a sink may be ahead. This is the nearest offset past `offset` at which one stands
-// in `part`, and a batch must end there rather than cross it. UINT64_MAX as a rule.
-uint64_t source_next_stop(const Node *node, Text part, uint64_t offset);
-
-// The most rows that a batch should have just now; SIZE_MAX as a rule. Any thread may ask.
-size_t source_row_limit(const Node *node);
-
-// How far the source is, in any unit, for the progress line. `total` is 0 if unknown.
-void source_set_progress(const Node *node, uint64_t done, uint64_t total);
-
-// From `work`, if the node has a `dead_letter`: sets aside a record that cannot be read.
-bool source_reject(Task *task, Text record, const Error *reason, Error *error);

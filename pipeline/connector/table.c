@@ -124,11 +124,27 @@ bool table_ensure(Table *table, const TableCatalog *catalog, void *database, boo
     return ok;
 }
 
+static bool check_key_time(Text time, int precision, Error *error) {
+    size_t point = text_find(time, TEXT("."));
+    for (size_t i = point + 1;
+         point != TEXT_NOT_FOUND && i < time.size && ascii_is_digit(time.data[i]); i++) {
+        if (i - point > (size_t)precision && time.data[i] != '0') {
+            error_format(
+                error, "the key %.*s is more precise than its column, so two rows could become one",
+                TEXT_BRIEF(time));
+            return error_hint(error, "cut the time with date_trunc, or CAST it to VARCHAR");
+        }
+    }
+    return true;
+}
+
 bool table_column_admit(const TableColumn *column, Text digits, Error *error) {
     bool fits = true;
     if (column->rounds == ROUNDS_TO_FLOAT)
         fits = rounding_check_float(digits, column->precision, error);
     else if (column->rounds == ROUNDS_TO_SCALE)
         fits = rounding_check_scale(digits, column->precision, error);
+    else if (column->rounds == ROUNDS_KEY_TIME)
+        fits = check_key_time(digits, column->precision, error);
     return fits || error_prefix(error, "column '%.*s'", TEXT_BRIEF(column->name));
 }

@@ -10,10 +10,19 @@ typedef struct {
     const Type *type;        // of the values that will be written; NULL if any column will do
     bool is_key;
     bool is_optional; // an existing table may lack it
-    bool is_exact;    // the database computes its values, so an existing column may hold no floats
+    size_t staged; // if the database computes its values: 1 + the field that they come from, or 0
+    bool is_exact; // the database computes its values, so an existing column may hold no floats
 
     // Set by table_ensure, if an existing column would change values of `type`.
-    enum { ROUNDS_NEVER, ROUNDS_TO_FLOAT, ROUNDS_TO_SCALE, ROUNDS_TO_TEXT } rounds;
+    enum {
+        ROUNDS_NEVER,
+        ROUNDS_TO_FLOAT,
+        ROUNDS_TO_SCALE,
+        ROUNDS_TO_TEXT,
+        ROUNDS_KEY_TIME, // a key's fraction of a second
+        ROUNDS_OFF_ZONE, // text goes into a timestamp without a zone
+        ROUNDS_OFF_TIME, // text goes into a date
+    } rounds;
     int precision; // the float's bits, or the scale
 } TableColumn;
 

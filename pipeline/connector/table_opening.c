@@ -34,9 +34,14 @@ static bool hint_at_rebuild(const TableSink *sink, Error *error) {
 
 // ---- A run that has written here before
 
+// What is saved in the place of a count of commits, once `finish` may discard the position.
+#define COMPLETE "complete"
+
 bool table_sink_save(Node *node, Buffer *out, Error *error) {
     const TableSink *sink = node->self;
-    if (sink->position.exists)
+    if (sink->is_finished || (sink->is_complete && sink->position.exists))
+        buffer_append_string(out, COMPLETE);
+    else if (sink->position.exists)
         buffer_format(out, "%" PRId64, sink->position.commits);
     return buffer_check(out, error);
 }
@@ -162,7 +167,8 @@ static bool set_up(TableSink *sink, Error *error) {
     bool is_new, has_rows;
     if (!find_position(sink, error))
         return false;
-    if (sink->is_swapped)
+    sink->is_finished = text_is(sink->node->saved, COMPLETE) && !sink->position.exists;
+    if (sink->is_swapped || sink->is_finished)
         return true;
     if (!driver->set_up(sink, sink->position.exists, &is_new, error) ||
         !driver->has_rows(sink, &has_rows, error))
@@ -253,6 +259,8 @@ static bool forget_position(TableSink *sink, Error *error) {
 // A finished run leaves no position behind.
 bool table_sink_finish(Node *node, Error *error) {
     TableSink *sink = node->self;
+    if (sink->is_finished)
+        return true;
     if (!sink->is_swapped && !table_sink_transact(sink, check_complete, node_retry, error))
         return false;
     if (is_rebuilding(sink) && !table_sink_transact(sink, swap, node_retry, error))

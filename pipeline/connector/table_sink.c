@@ -204,6 +204,7 @@ bool table_sink_flush(Task *task, Error *error) {
     TableSink *sink = task->self;
     const Changes *changes = &sink->gathered.changes;
     assert(!task->batch->has_more);
+    sink->is_complete = task->batch->is_complete;
     if (!await_transaction(sink, error))
         return false;
     if (changes_are_empty(changes) && !(sink->gathered.drops_marks && task->batch->is_checkpoint))

@@ -109,6 +109,7 @@ struct TableSink {
         bool drops_marks; // which is worth a transaction at a checkpoint, even without rows
     } gathered;
     bool has_warned;
+    bool is_complete; // the run is, so `finish` comes next
     pthread_t thread;
     bool has_thread; // and until it is joined, the driver and all below are that thread's
 
@@ -118,6 +119,7 @@ struct TableSink {
     Buffer inputs;          // for SLOT_INPUTS; empty if the sink keeps none
     Buffer note;            // the last that was loaded or stored
     bool is_swapped;        // a rebuild's rows have taken their place
+    bool is_finished;       // before the process died, or another sink's `finish` failed
     bool has_failed;
     Error failure;
 };

@@ -90,7 +90,7 @@ const Nodes *transform_readers(const Node *node);
 // How many sources the pipeline has.
 size_t transform_count_sources(const Node *node);
 
-// Whether a source upstream of the node has this marks_origin.
+// Whether a source upstream of the node has this source_origin.
 bool transform_is_fed_by(const Node *node, uint64_t origin);
 
 // Those upstream of the node, once all nodes are planned; and whether one of them `mixes_parts`.

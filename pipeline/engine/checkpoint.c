@@ -11,10 +11,7 @@ bool slot_save(Slot *slot, Error *error) {
         slot->first_tentative = lane_of(node)->first_tentative;
     }
     buffer_clear(&slot->saved);
-    // A table sink discards its position once the run is complete, and then need not find it.
-    bool is_done = slot->worker->batch.is_complete && node->type->role == ROLE_SINK &&
-                   sink_type(node)->delivery == DELIVERY_TRANSACTIONAL;
-    return (is_done || !node->type->save || node->type->save(node, &slot->saved, error)) &&
+    return (!node->type->save || node->type->save(node, &slot->saved, error)) &&
            buffer_check(&slot->saved, error);
 }
 
@@ -73,7 +70,9 @@ bool worker_checkpoint(Worker *worker, uint64_t sequence, Error *error) {
 bool worker_acknowledge(Worker *worker, Error *error) {
     const Graph *graph = worker->run->graph;
     worker->run->has_left_traces = true;
-    for (size_t i = 0; i < graph->nodes.count && !graph->pipeline.is_trial; i++) {
+    // Sinks first: a source may hand its input over to another runner, and they must have
+    // published.
+    for (size_t i = graph->nodes.count; i-- > 0 && !graph->pipeline.is_trial;) {
         Node *node = graph->nodes.items[i];
         if (!node->type->acknowledge)
             continue;

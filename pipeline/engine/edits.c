@@ -93,6 +93,39 @@ bool edits_drop_state(const Graph *graph, const Checkpoint *checkpoint, Error *e
     return true;
 }
 
+// ---- Constants
+
+static bool note_found(void *is_found, sqlite3_stmt *row, Error *error) {
+    (void)row, (void)error;
+    *(bool *)is_found = true;
+    return true;
+}
+
+bool edits_recall_reopening(Run *run, Error *error) {
+    const Graph *graph = run->graph;
+    const Checkpoint *resumed = run->plan->resumed;
+    if (graph->pipeline.pass != PASS_LIVE || !resumed || resumed->sequence == 0)
+        return true;
+    bool has_constants = false, is_edited = false;
+    for (size_t i = 0; i < graph->table_feeders; i++) {
+        has_constants |= graph->nodes.items[i]->vertex->reads_once;
+        is_edited |= edit_of(resumed, graph->nodes.items[i]) != EDIT_NONE;
+    }
+    run->must_reopen = has_constants && is_edited;
+    return state_query(
+        graph->state, "SELECT 1 FROM journal WHERE run = ? AND node = 'reopening' AND number = ?",
+        STATE_PARAMETERS(STATE_TEXT(text_of(resumed->id)), STATE_NUMBER(resumed->sequence)),
+        note_found, &run->must_reopen, error);
+}
+
+bool edits_record_reopening(const Run *run, Error *error) {
+    return !run->must_reopen ||
+           state_execute(
+               run->graph->state, "REPLACE INTO journal VALUES (?, 'reopening', ?, '')",
+               STATE_PARAMETERS(STATE_TEXT(text_of(run->plan->id)), STATE_NUMBER(run->sequence)),
+               error);
+}
+
 // ---- Saying what has changed
 
 static void append_places(Buffer *out, const Node *node) {
@@ -119,8 +152,11 @@ static void report_edit(const Node *node, Edit edit) {
     else
         node_inform(node, "%s is new, and starts from %.*s", what, TEXT_ARGS(buffer_text(&places)));
     buffer_free(&places);
+    if (node->vertex->reads_once && node->vertex->index >= graph_of(node)->table_feeders)
+        node_warn(node,
+                  "a SELECT without FROM gives its row only when a run or a --rebuild begins");
     if (node->type->role == ROLE_SINK &&
-        graph_check_backfill(graph_of(node), node->name, &(Error){0}))
+        graph_check_rebuild(graph_of(node), node->name, &(Error){0}))
         node_inform(node, "to bring its earlier rows in line, run with --rebuild %s", node->name);
 }
 

@@ -120,6 +120,9 @@ static bool adopt_node(const Node *node, const Checkpoint *backfill, Checkpoint 
             own->meaning = fresh.meaning;
         return true;
     }
+    if (node->type->role == ROLE_SINK && backfill->pass == PASS_REBUILD &&
+        !generation_clear(node, live->id, error))
+        return false;
     fresh.rejects_path = own ? own->rejects_path : TEXT("");
     fresh.rejects_size = own ? own->rejects_size : 0;
     if (own)
@@ -168,6 +171,11 @@ static Outcome backfill(Command *command, Pass pass, const SinkNames *sinks, Che
     bool resumes = interrupted->id && interrupted->pass == pass && !edits_exist(graph, interrupted);
     Outcome outcome = run_pass(command, (PassPlan){.resumed = resumes ? interrupted : NULL,
                                                    .live = live->id ? live : NULL});
+    // A rebuild that cannot be resumed is dropped, so that the next one starts from the top.
+    if (outcome == OUTCOME_REFUSED && resumes && pass == PASS_REBUILD &&
+        state_forget(graph->state, interrupted->id, &(Error){0}))
+        error_format_hint(command->error,
+                          "the interrupted rebuild is dropped; to begin another, add --rebuild");
     if (outcome != OUTCOME_COMPLETE || !live->id)
         return outcome;
     return adopt(command, live) ? OUTCOME_AGAIN : OUTCOME_FAILED;

@@ -19,8 +19,9 @@ static bool is_live(const Node *node) {
     return node->type->role == ROLE_SOURCE && !lane_of(node)->ended_at;
 }
 
-// A transform with a `commit` may be holding rows back. In a pass that the live run follows, a
-// source ends where that run stands, which need not be the end of its input.
+// A transform whose inputs have ended gives all that it holds within the same batch. In a pass that
+// the live run follows, a source ends where that run stands, which need not be the end of its
+// input.
 bool transform_input_has_ended(const Node *node, const Batch *batch) {
     if (node->type->role == ROLE_SOURCE)
         return !is_live(node) && lane_of(node)->ended_at <= batch->sequence &&
@@ -28,7 +29,7 @@ bool transform_input_has_ended(const Node *node, const Batch *batch) {
     for (size_t i = 0; i < node->inputs.count; i++)
         if (!transform_input_has_ended(node->inputs.items[i], batch))
             return false;
-    return !transform_type(node)->commit;
+    return !batch->has_more;
 }
 
 static size_t live_sources(const Graph *graph) {
@@ -105,14 +106,13 @@ static void accept_cut(Worker *worker, const Node *source, const SourceCut *cut)
     bool is_shared = traits->is_partitioned && !pipeline_is_backfill(source->pipeline);
     assert(cut->finality.kind == BATCH_FINAL || traits->has_reorgs);
     if (traits->replay == REPLAY_EXACT && cut->offset > 0)
-        worker->batch.place = (BatchPlace){.origin = marks_origin(text_of(source->name), cut->part),
+        worker->batch.place = (BatchPlace){.origin = source_origin(source, cut->part),
                                            .start = cut->part.size ? cut->start : lane->offset,
                                            .offset = cut->offset,
                                            .history = cut->history ? cut->history : cut->offset,
                                            .is_shared = is_shared};
     if (cut->ends_part)
-        worker->batch.place =
-            (BatchPlace){marks_origin(text_of(source->name), cut->part), .ends_origin = true};
+        worker->batch.place = (BatchPlace){source_origin(source, cut->part), .ends_origin = true};
     worker->batch.finality = cut->finality;
     worker->batch.has_backlog = cut->has_backlog;
     worker->is_needless = cut->offset > 0 && cut->offset <= source_first_needed(source, cut->part);
@@ -182,8 +182,11 @@ static bool take_last(Worker *worker, int64_t now, Error *error) {
     batch->is_last = true;
     batch->is_complete = run->is_complete && !pipeline->goes_on;
     batch->is_cut_short = batch->is_complete && !have_sources_ended;
+    batch->has_caught_up = run->is_complete && pipeline->goes_on && pipeline_is_backfill(pipeline);
     if (batch->is_complete)
         batch->place = end_place;
+    if (batch->has_caught_up)
+        batch->place = (BatchPlace){ORIGIN_OF_CATCHING_UP, .offset = 1};
     return take_checkpoint(worker, now, error);
 }
 
@@ -227,6 +230,11 @@ static bool take(Worker *worker, Error *error) {
         take_sequel(worker);
         return true;
     }
+    if (run->must_reopen) {
+        run->must_reopen = false;
+        worker->is_opening = worker->is_reopening = true;
+        return true;
+    }
     for (;;) {
         int64_t now = node_clock();
         if (node_is_stopping(any) || live_sources(run->graph) == 0)
@@ -253,7 +261,7 @@ bool intake_next(Worker *worker) {
     bool has_batch = !run->is_closed && run->failed_at == UINT64_MAX;
     if (has_batch) {
         worker->batch = (Batch){.sequence = ++run->sequence};
-        worker->is_opening = worker->is_needless = false;
+        worker->is_opening = worker->is_reopening = worker->is_needless = false;
         Error error;
         has_batch = take(worker, &error);
         if (!has_batch)

@@ -7,7 +7,7 @@ bool sink_withhold(Node *node, const Marks *marks, Error *error) {
         marks_merge(withheld, marks);
     for (size_t i = 0; i < node->vertex->sources.count; i++) {
         const Node *source = node->vertex->sources.items[i];
-        Mark mark = marks_get(withheld, marks_origin(text_of(source->name), TEXT("")));
+        Mark mark = marks_get(withheld, source_origin(source, TEXT("")));
         if (mark.rows > 0 && mark.offset >= lane_of(source)->offset)
             lane_of(source)->half_written_at = mark.offset;
     }
@@ -16,7 +16,7 @@ bool sink_withhold(Node *node, const Marks *marks, Error *error) {
 
 uint64_t source_next_stop(const Node *node, Text part, uint64_t offset) {
     const Graph *graph = graph_of(node);
-    uint64_t origin = marks_origin(text_of(node->name), part), nearest = UINT64_MAX;
+    uint64_t origin = source_origin(node, part), nearest = UINT64_MAX;
     for (size_t i = 0; i < graph->nodes.count; i++) {
         uint64_t stop = marks_get(&graph->run->lanes[i].withheld, origin).offset;
         if (stop > offset && stop < nearest)
@@ -27,7 +27,7 @@ uint64_t source_next_stop(const Node *node, Text part, uint64_t offset) {
 
 uint64_t source_first_needed(const Node *node, Text part) {
     const Graph *graph = graph_of(node);
-    uint64_t origin = marks_origin(text_of(node->name), part), least = UINT64_MAX;
+    uint64_t origin = source_origin(node, part), least = UINT64_MAX;
     for (size_t i = 0; i < graph->nodes.count; i++) {
         const Node *sink = graph->nodes.items[i];
         if (sink->type->role != ROLE_SINK)

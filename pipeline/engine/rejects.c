@@ -86,11 +86,11 @@ static void begin_line(Slot *slot, const Error *reason) {
     buffer_append_string(out, ",\"reason\":");
     append_string(out, text_of(reason->message));
     buffer_append_string(out, ",\"record\":");
-    lane_of(slot->task.node)->rows_rejected++;
 }
 
 static bool end_line(Slot *slot, Error *error) {
     buffer_append_string(&slot->rejects, "}\n");
+    lane_of(slot->task.node)->rows_rejected++;
     return buffer_check(&slot->rejects, error);
 }
 
@@ -104,9 +104,13 @@ bool source_reject(Task *task, Text record, const Error *reason, Error *error) {
 bool transform_reject(Task *task, size_t input, size_t row, const Error *reason, Error *error) {
     Slot *slot = slot_of(task);
     begin_line(slot, reason);
-    return row_json_append(&slot->rejects, task->node->inputs.items[input], task->inputs[input],
-                           row, JSON_STYLE_PRINTED, error) &&
-           end_line(slot, error);
+    if (row_json_append(&slot->rejects, task->node->inputs.items[input], task->inputs[input], row,
+                        JSON_STYLE_PRINTED, error))
+        return end_line(slot, error);
+    if (error->kind == ERROR_INVALID && !error->hint[0])
+        error_format_hint(error, "the row cannot be read, so only its source can set it aside: "
+                                 "give that an on_error too");
+    return false;
 }
 
 static bool keep_output(Slot *slot, Value *values, Error *error) {

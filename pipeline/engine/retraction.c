@@ -124,11 +124,10 @@ bool retraction_roll_back(const Node *sink, uint64_t sequence, Error *error) {
 
 bool retraction_settle(const Node *source, uint64_t first_tentative, Error *error) {
     return first_tentative == 0 ||
-           state_execute(
-               graph_of(source)->state,
-               "DELETE FROM sent WHERE run = ? AND origin = ? AND block < ?",
-               STATE_PARAMETERS(STATE_TEXT(text_of(source->pipeline->pass_id)),
-                                STATE_NUMBER(marks_origin(text_of(source->name), TEXT(""))),
-                                STATE_NUMBER(first_tentative)),
-               error);
+           state_execute(graph_of(source)->state,
+                         "DELETE FROM sent WHERE run = ? AND origin = ? AND block < ?",
+                         STATE_PARAMETERS(STATE_TEXT(text_of(source->pipeline->pass_id)),
+                                          STATE_NUMBER(source_origin(source, TEXT(""))),
+                                          STATE_NUMBER(first_tentative)),
+                         error);
 }

@@ -87,7 +87,7 @@ static Text saved_in(const Checkpoint *checkpoint, const Node *node) {
     return saved ? saved->saved : TEXT("");
 }
 
-Text source_live_saved(const Node *node) {
+Text node_live_saved(const Node *node) {
     return saved_in(graph_of(node)->run->plan->live, node);
 }
 
@@ -119,10 +119,11 @@ static bool recall(Run *run, Error *error) {
         node->former = saved_in(run->plan->former, node);
         if (resumed && text_equal(resumed->next_source, node->vertex->state_key))
             run->next_source = i;
-        if (node->type->role == ROLE_SOURCE && !recall_source(node, resumed, error))
+        if (!generation_recall(node, error) ||
+            (node->type->role == ROLE_SOURCE && !recall_source(node, resumed, error)))
             return false;
     }
-    return true;
+    return edits_recall_reopening(run, error);
 }
 
 static bool open_nodes(const Graph *graph, Error *error) {
@@ -156,12 +157,12 @@ static bool start_nodes(const Run *run, Error *error) {
     const PassPlan *plan = run->plan;
     if (!state_forget_all_but(graph->state, plan->id, graph->pipeline.run_id, error) ||
         (plan->resumed && !edits_drop_state(graph, plan->resumed, error)) ||
-        !state_accept(graph->state, error))
+        !edits_record_reopening(run, error) || !state_accept(graph->state, error))
         return false;
     announce(graph, plan);
     for (size_t i = 0; i < graph->nodes.count; i++) {
         Node *node = graph->nodes.items[i];
-        if (!health_call(node->type->start, node, error) ||
+        if (!generation_record(node, error) || !health_call(node->type->start, node, error) ||
             !rejects_start(node, plan->resumed, error) ||
             (node->type->role == ROLE_SINK && !retraction_roll_back(node, run->sequence, error)))
             return error_prefix(error, "%s", node->name);
@@ -295,7 +296,10 @@ static Outcome conclude_failure(Run *run, Error *error) {
     if (is_mistake || (!pipeline->is_resumed && !run->has_left_traces && !pipeline->is_endless))
         state_forget(graph->state, pipeline->pass_id, error);
     *error = run->error;
-    if (run->is_stop_only) {
+    // A stop cuts the retries short, and the next run sends those rows again.
+    bool has_given_up =
+        *run->interrupted && error->kind == ERROR_TRANSIENT && pipeline->keeps_state;
+    if (run->is_stop_only || has_given_up) {
         run_warn(graph, "%s", error->message);
         return OUTCOME_STOPPED;
     }

@@ -2,6 +2,7 @@
 //
 //   engine.c       decides which passes to make
 //   edits.c        compares the pipeline with the one that saved the state
+//   generations.c  remembers which nodes an edit has added
 //   run.c          one pass: opens the nodes, starts the workers, and winds up
 //   intake.c       decides what the next batch is
 //   pace.c         decides how large it may be
@@ -108,6 +109,7 @@ typedef struct Run {
     size_t next_source;
     int64_t taken_at, checkpointed_at;
     bool has_started; // this process has taken a batch
+    bool must_reopen; // see edits_recall_reopening
     bool was_checkpoint, is_closed, is_complete;
 
     pthread_mutex_t lock;       // for waiting, and for all of this paragraph
@@ -156,6 +158,7 @@ struct Worker {
     bool is_needless;       // a repair has no use for its rows
     size_t next_source;     // the intake's, at a checkpoint
     bool is_opening;        // a SELECT without FROM gives its row
+    bool is_reopening;      // but only for the sake of lookup tables
     size_t first_with_rows; // in this walk, the nodes before this one have given nothing
     Scan *once_table;
     Tracer *tracer;        // under --trace
@@ -273,6 +276,18 @@ const SavedNode *edits_find_state(const Checkpoint *checkpoint, const Node *node
 // When the run goes ahead: drops the state that no node has taken, and says what has changed.
 bool edits_drop_state(const Graph *graph, const Checkpoint *checkpoint, Error *error);
 void edits_report(const Graph *graph, const Checkpoint *checkpoint);
+
+// Whether the constants that fill lookup tables must be given again, because an edit has touched
+// those tables. The second records that, in case the process dies before its first checkpoint.
+bool edits_recall_reopening(Run *run, Error *error);
+bool edits_record_reopening(const Run *run, Error *error);
+
+// Sets the vertex's `generation` before the node is opened, and keeps it when the run goes ahead.
+bool generation_recall(const Node *node, Error *error);
+bool generation_record(const Node *node, Error *error);
+
+// The sink has been rebuilt, and so has the rows of the whole run.
+bool generation_clear(const Node *sink, const char *run_id, Error *error);
 
 // Opens the node's `dead_letter`, if any; and then cuts it back to its size at the checkpoint.
 bool rejects_open(const Node *node, Error *error);

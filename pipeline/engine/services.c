@@ -57,7 +57,7 @@ Text source_peek_saved(const Node *node) {
 bool transform_is_fed_by(const Node *node, uint64_t origin) {
     const Nodes *sources = &node->vertex->sources;
     for (size_t i = 0; i < sources->count; i++)
-        if (marks_origin(text_of(sources->items[i]->name), TEXT("")) == origin)
+        if (source_origin(sources->items[i], TEXT("")) == origin)
             return true;
     return false;
 }
@@ -80,8 +80,13 @@ bool sink_request_resume(const Node *node) {
 }
 
 bool sink_request_repair(Node *node, const Error *reason) {
+    // Its position does not say where a sink that came late began in a file or a source that has
+    // given nothing since.
+    bool may_lack_marks =
+        node->vertex->generation && (sink_has_many_sources(node) || transform_mixes_parts(node));
     if (node->pipeline->pass != PASS_LIVE || node->vertex->ancestry.is_unrepeatable ||
-        node->is_partitioned || !graph_check_backfill(graph_of(node), node->name, &(Error){0}))
+        may_lack_marks || node->is_partitioned ||
+        !graph_check_backfill(graph_of(node), node->name, &(Error){0}))
         return false;
     node_warn(node, "%s; reading those rows again", reason->message);
     lane_of(node)->needs_repair = true;

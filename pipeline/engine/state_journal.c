@@ -45,8 +45,14 @@ bool node_journal_read(const Node *node, int64_t first, int64_t last, JournalVis
                         error);
 }
 
-bool source_live_journal_read(const Node *node, int64_t first, int64_t last, JournalVisitor *visit,
-                              void *context, Error *error) {
+bool node_live_journal_read(const Node *node, int64_t first, int64_t last, JournalVisitor *visit,
+                            void *context, Error *error) {
     return read_entries(node->pipeline->run_id, node, first, last, (Reading){visit, context},
                         error);
+}
+
+bool node_journal_append(void *buffer, int64_t number, Text entry, Error *error) {
+    (void)number;
+    buffer_append(buffer, entry);
+    return buffer_check(buffer, error);
 }

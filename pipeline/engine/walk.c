@@ -57,17 +57,27 @@ static bool call(bool (*callback)(Task *, Error *), Task *task, Error *error) {
     return ok;
 }
 
+// When constants are given again, they go to the lookup tables alone, and not through any node
+// that would count them twice.
+static bool is_passed_over(const Slot *slot) {
+    const Node *node = slot->task.node;
+    return slot->worker->is_reopening && !graph_lookup_table(node) &&
+           (node->vertex->index >= graph_of(node)->table_feeders ||
+            node->type->role != ROLE_TRANSFORM || graph_holds_rows(node));
+}
+
 // Gives the task its inputs, and says whether it has anything to work on.
 static bool gather(Slot *slot, const Walk *walk) {
     const Worker *worker = slot->worker;
     Task *task = &slot->task;
     const Node *node = task->node;
     bool is_own = walk->batch->source == node;
-    bool has_rows = is_own || (node->vertex->reads_once && worker->is_opening);
+    bool is_left_out = is_passed_over(slot);
+    bool has_rows = is_own || (node->vertex->reads_once && worker->is_opening && !is_left_out);
     for (size_t i = 0; i < node->inputs.count; i++) {
         size_t index = node->inputs.items[i]->vertex->index;
         Rows *rows = index < walk->first_with_rows ? NULL : worker->slots[index].task.output;
-        slot->inputs[i] = rows && rows->count > 0 ? rows : NULL;
+        slot->inputs[i] = rows && rows->count > 0 && !is_left_out ? rows : NULL;
         has_rows |= slot->inputs[i] != NULL;
     }
     task->batch = walk->batch;

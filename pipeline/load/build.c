@@ -184,7 +184,7 @@ static void check_rebuilds(Graph *graph) {
     const SinkNames *names = &graph->pipeline.settings->rebuilds;
     for (size_t i = 0; !graph->is_broken && i < names->count; i++) {
         Error error;
-        if (!graph_check_backfill(graph, names->items[i], &error)) {
+        if (!graph_check_rebuild(graph, names->items[i], &error)) {
             error_format_prefix(&error, "--rebuild");
             problem_add(graph, &error);
         }

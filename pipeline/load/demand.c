@@ -98,7 +98,7 @@ static Demand demand_all(void *context, Text column) {
 
 // A test sees every node's rows whole. --trace must see the rows that the queries would drop, but
 // it does not widen the run's range of blocks.
-Demand source_demand_for(const Node *node, const Node *table, Text column) {
+Demand source_demand(const Node *node, const Node *table, Text column) {
     if (node->pipeline->settings->fixture)
         return DEMAND_ALL;
     Demand demand = demand_of_readers(&(Asked){node, table, &(size_t){MAX_STEPS}}, column);
@@ -109,10 +109,6 @@ Demand source_demand_for(const Node *node, const Node *table, Text column) {
     traced.low = demand.low;
     traced.high = demand.high;
     return demand_either(demand, traced, node->arena);
-}
-
-Demand source_demand(const Node *node, Text column) {
-    return source_demand_for(node, NULL, column);
 }
 
 // ---- The rows that are selected

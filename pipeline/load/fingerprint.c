@@ -107,8 +107,13 @@ static uint64_t hash_meaning(const Node *node) {
         node->type == &graph_filter.node ? config_get(node->config, "filter") : NULL;
     uint64_t hash =
         filter ? mix_sql(0, node, filter->text) : hash_keys(owner, owner->vertex->keys, false);
-    for (size_t i = 0; i < node->inputs.count; i++)
-        hash = mix(hash, text_of(node->inputs.items[i]->name));
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const Node *input = node->inputs.items[i];
+        hash = mix(hash, text_of(input->name));
+        // A filter has its source's name, and its removal must show.
+        if (input->type == &graph_filter.node)
+            hash = mix(hash, TEXT("filter"));
+    }
     for (size_t i = 0; i < node->schema.count; i++) {
         const Field *field = &node->schema.fields[i];
         hash = mix(mix(hash, field->name), text_of(type_name(field->type).string));

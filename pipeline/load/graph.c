@@ -89,6 +89,12 @@ const Nodes *transform_sources(const Node *node) {
     return &node->vertex->sources;
 }
 
+// The offsets of a topic mean the same to every source that has read it, and to other runners.
+uint64_t source_origin(const Node *source, Text part) {
+    return marks_origin(text_of(source->name), part) ^
+           (source->is_partitioned ? 0 : source->vertex->generation);
+}
+
 bool transform_mixes_parts(const Node *node) {
     for (size_t i = 0; i < node->vertex->sources.count; i++)
         if (node->vertex->sources.items[i]->vertex->traits.mixes_parts)

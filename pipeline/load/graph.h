@@ -56,6 +56,7 @@ typedef struct Vertex {
     const Key *keys;               // its type's, as the file names it
     Nodes readers;                 // the nodes that have this one as an input
     Nodes checks;                  // the lookup tables that its query names
+    bool computes_checks;          // and it may check any other, by a computed name
     const struct NodeQuery *query; // the one that it has parsed, or NULL
     Node *whole;                   // the node that this one is a part of, or NULL
     bool is_broken;                // it has an error, or an input that has
@@ -67,15 +68,18 @@ typedef struct Vertex {
     Schema expected;            // see transform_expect
     const char *listed_columns; // see source_assume_columns
     bool writes_stdout;
+    const char *output_path; // a sink's file
+    Text destination;        // see sink_set_destination
 
     Nodes sources; // those upstream, or itself
     Ancestry ancestry;
     Service serves;
 
-    Text state_key;    // "sink NAME": what its state belongs to
-    uint64_t identity; // a hash of what it reads or writes
-    uint64_t meaning;  // of all else that decides its rows
-    uint64_t lineage;  // of both, and those of all nodes upstream
+    Text state_key;      // "sink NAME": what its state belongs to
+    uint64_t identity;   // a hash of what it reads or writes
+    uint64_t meaning;    // of all else that decides its rows
+    uint64_t lineage;    // of both, and those of all nodes upstream
+    uint64_t generation; // not 0 for a source or a sink that an edit has added to the run
 
     // A source's, if the condition of --trace applies to it.
     const Syntax *trace_syntax;
@@ -141,8 +145,9 @@ bool graph_reload(Graph *graph, Pass pass, const SinkNames *sinks);
 // Sets each node's `serves`.
 void graph_choose_sinks(Graph *graph, const SinkNames *names);
 
-// Whether the sink of that name can be backfilled.
+// Whether the sink of that name can be backfilled; and whether all its rows can be replaced too.
 bool graph_check_backfill(Graph *graph, const char *name, Error *error);
+bool graph_check_rebuild(Graph *graph, const char *name, Error *error);
 
 bool graph_is_among(const Node *node, const Nodes *nodes);
 

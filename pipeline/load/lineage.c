@@ -51,7 +51,7 @@ bool graph_trace(Node *node, Error *error) {
             if (!add_source(node, input->sources.items[j]))
                 return error_set_memory(error);
     }
-    own->has_state |= node->vertex->checks.count > 0;
+    own->has_state |= node->vertex->checks.count > 0 || node->vertex->computes_checks;
     if (node->type->role == ROLE_TRANSFORM)
         trace_transform(node);
     return true;
@@ -88,6 +88,9 @@ static void mark_upstream(const Node *node, Service service) {
         mark_upstream(node->inputs.items[i], service);
     for (size_t i = 0; i < vertex->checks.count; i++)
         mark_upstream(vertex->checks.items[i], service);
+    for (size_t i = 0; vertex->computes_checks && i < graph_of(node)->nodes.count; i++)
+        if (graph_lookup_table(graph_of(node)->nodes.items[i]))
+            mark_upstream(graph_of(node)->nodes.items[i], service);
     // A part cannot run without its whole.
     if (vertex->whole && service == SERVES_CHOSEN)
         mark_upstream(vertex->whole, service);
@@ -105,10 +108,8 @@ void graph_choose_sinks(Graph *graph, const SinkNames *names) {
     }
 }
 
-// A lookup table that nothing fills is kept, since a query may find it by a computed name.
 static bool is_kept(const Node *node) {
-    return (node->vertex->serves & SERVES_CHOSEN) ||
-           (graph_lookup_table(node) && node->inputs.count == 0);
+    return node->vertex->serves & SERVES_CHOSEN;
 }
 
 static void keep_chosen(Nodes *nodes) {
@@ -154,7 +155,8 @@ bool graph_check_backfill(Graph *graph, const char *name, Error *error) {
     if (!sink_type(sink)->can_rebuild || sink->vertex->writes_stdout) {
         error_format(error, "what the %s sink '%s' has delivered cannot be replaced",
                      sink->type->name, name);
-        return error_hint(error, "only files and the tables of SQLite and Postgres can be rebuilt");
+        return error_hint(error,
+                          "only files and the tables of SQLite, Postgres and MySQL can be rebuilt");
     }
     graph_choose_sinks(graph, &(SinkNames){&name, 1});
     for (size_t i = 0; i < graph->nodes.count; i++) {
@@ -163,6 +165,22 @@ bool graph_check_backfill(Graph *graph, const char *name, Error *error) {
             !node->vertex->traits.can_backfill)
             return error_set(error, "'%s' needs '%s', which cannot be read again from its start",
                              name, node->name);
+    }
+    return true;
+}
+
+bool graph_check_rebuild(Graph *graph, const char *name, Error *error) {
+    if (!graph_check_backfill(graph, name, error))
+        return false;
+    const Node *sink = find_sink(graph, name, error);
+    Text destination = sink->vertex->destination;
+    for (size_t i = 0; destination.size && i < graph->nodes.count; i++) {
+        const Node *other = graph->nodes.items[i];
+        if (other == sink || !text_equal(other->vertex->destination, destination))
+            continue;
+        error_format(error, "'%s' shares its table with '%s', whose rows would be lost", name,
+                     other->name);
+        return error_hint(error, "write the table from one sink, over a UNION ALL of both inputs");
     }
     return true;
 }

@@ -27,7 +27,13 @@ static bool is_read(const Reader *files, const char *path) {
                                                     : reader_reads(files, path);
 }
 
+// Several sinks may share a database, each with a table of its own.
+static bool is_database(const Node *sink) {
+    return sink_type(sink)->delivery == DELIVERY_TRANSACTIONAL;
+}
+
 bool sink_check_output(const Node *node, const char *path, Error *error) {
+    bool is_own = node->type->role == ROLE_SINK && path != node->dead_letter;
     if (is_same_file(node->pipeline->path, path))
         return error_set(error, "%s is also the pipeline file", path);
     if (is_same_file(node->pipeline->settings->state, path))
@@ -41,8 +47,18 @@ bool sink_check_output(const Node *node, const char *path, Error *error) {
         }
         if (node->type->role == ROLE_SINK && is_same_file(other->dead_letter, path))
             return error_set(error, "%s is also the dead_letter of %s", path, other->name);
+        if (is_own && is_same_file(other->vertex->output_path, path) &&
+            is_database(node) != is_database(other))
+            return error_set(error, "%s is also written by %s", path, other->name);
     }
+    if (is_own)
+        node->vertex->output_path = path;
     return true;
+}
+
+bool sink_set_destination(Node *node, Text destination, Error *error) {
+    node->vertex->destination = destination;
+    return destination.data || error_set_memory(error);
 }
 
 void sink_claim_stdout(Node *node) {

@@ -22,6 +22,7 @@ static Node *find_input(const Node *node, const TableName *name, Error *error) {
 
 static bool find_checks(Node *node, const NodeQuery *query, Error *error) {
     TableName name;
+    node->vertex->computes_checks = rewrite_computes_dynamic_table(query->syntax);
     for (size_t cursor = 0; rewrite_next_dynamic_table(query->syntax, &cursor, &name);) {
         Node *table = graph_find_table(graph_of(node), name.name, error);
         if (!table) {

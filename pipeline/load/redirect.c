@@ -8,6 +8,20 @@ static Config option(const char *flag, const char *key, const char *value) {
                     .text = text_of(value)};
 }
 
+// The sink's `table`, unless another sink has one of that name too, if in another schema.
+static const char *stand_in_table(const Graph *graph, const Config *sink) {
+    const Config *sinks = config_get(graph->root, "sinks"), *table = config_get(sink, "table");
+    if (!table || !table->text.data)
+        return sink->key.data;
+    for (const Config *other = sinks->items; other < sinks->items + sinks->count; other++) {
+        const Config *theirs = config_get(other, "table");
+        if (!text_equal(other->key, sink->key) &&
+            text_is_any_case(theirs ? theirs->text : other->key, table->text.data))
+            return sink->key.data;
+    }
+    return table->text.data;
+}
+
 const Config *redirect_sink(Graph *graph, const Config *sink) {
     enum { MOST_KEYS = 5 };
     const char *target = graph->pipeline.settings->redirect;
@@ -21,7 +35,6 @@ const Config *redirect_sink(Graph *graph, const Config *sink) {
     Config *items = map + 1;
     size_t count = 0;
     const Config *from = config_get(sink, "from"), *key = config_get(sink, "primary_key");
-    const Config *table = config_get(sink, "table");
     if (from)
         items[count++] = *from;
     if (key)
@@ -29,7 +42,7 @@ const Config *redirect_sink(Graph *graph, const Config *sink) {
     const char *const pairs[][2] = {
         {"type", prints ? "print" : "sqlite"},
         {"path", target},
-        {"table", table && table->text.data ? table->text.data : sink->key.data},
+        {"table", stand_in_table(graph, sink)},
     };
     for (size_t i = 0; i < (prints ? 1 : COUNT_OF(pairs)); i++)
         items[count++] = option("--redirect", pairs[i][0], pairs[i][1]);

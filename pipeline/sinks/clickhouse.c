@@ -39,6 +39,11 @@ static bool sink_plan(Node *node, Error *error) {
 
 static bool sink_open(Node *node, Error *error) {
     ClickHouseSink *sink = node->self;
+    if (sink->table.version_column && sink->table.marks_deletes && sink_has_reorgs(node))
+        node_warn(node,
+                  "a reorg's delete has the version of its row, so it also hides a later row "
+                  "of that key whose %s is lower",
+                  sink->table.version_column);
     return clickhouse_connect(&sink->server, node, sink->secret_name, error) &&
            clickhouse_table_open(&sink->table, node, &sink->server, error);
 }
@@ -55,8 +60,9 @@ static bool encode_cell(Task *task, size_t row, const ClickHouseColumn *column, 
     Value value;
     if (!rows_cell(task->input, row, column->source, &value, error))
         return false;
-    bool ok = is_constant ? clickhouse_append_constant(out, &column->target, value, scratch, error)
-                          : clickhouse_append_field(out, &column->target, value, scratch, error);
+    bool ok = (!column->is_key || clickhouse_target_admit_key(&column->target, value, error)) &&
+              (is_constant ? clickhouse_append_constant
+                           : clickhouse_append_field)(out, &column->target, value, scratch, error);
     return ok || error_prefix(error, "column '%.*s'",
                               TEXT_BRIEF(task->node->schema.fields[column->source].name));
 }
@@ -174,8 +180,10 @@ static bool sink_flush(Task *task, Error *error) {
     if (outbox_count(&sink->outbox) == 0)
         return true;
     bool mutates = !sink->table.marks_deletes;
-    if ((sink->deduplicate || mutates) &&
-        !outbox_drop_superseded(&sink->outbox, sink->deduplicate ? "iud" : "d", error))
+    // With a version column it is the server that knows which row wins.
+    bool keeps_last = sink->deduplicate && !sink->table.version_column;
+    if ((keeps_last || mutates) &&
+        !outbox_drop_superseded(&sink->outbox, keeps_last ? "iud" : "d", error))
         return false;
     for (size_t next = 0; mutates && next < outbox_count(&sink->outbox);)
         if (!delete_keys(task->node, &next, error))

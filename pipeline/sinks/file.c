@@ -142,6 +142,22 @@ static bool resume(Node *node, uint64_t *complete_size, Error *error) {
     return size == 0 || writer_resume(sink->packer, sink->synced_size, footer, error);
 }
 
+// A fresh run replaces the file, as it writes all the rows again. A source that goes on from where
+// it was, by a checkpoint or by a consumer group's offsets, will not give them again.
+static bool check_unclaimed(const Node *node, Error *error) {
+    const FileSink *sink = node->self;
+    const Pipeline *pipeline = node->pipeline;
+    const Output *output = &sink->draft.output;
+    bool goes_on = (pipeline->is_resumed && pipeline->is_endless) ||
+                   (node->is_partitioned && !pipeline->settings->restart);
+    if (pipeline->pass != PASS_LIVE || !goes_on || node->saved.size || !output->is_regular ||
+        output->size == 0 || output_is_standard(sink->draft.path))
+        return true;
+    error_format(error, "%s has rows that this sink did not write, and would overwrite",
+                 sink->draft.path);
+    return error_hint(error, "give the sink its old name, or another path; or move the file away");
+}
+
 static bool file_open(Node *node, Error *error) {
     FileSink *sink = node->self;
     const Pipeline *pipeline = node->pipeline;
@@ -159,6 +175,8 @@ static bool file_open(Node *node, Error *error) {
     if (!sink->store->create(&sink->draft, is_staged, complete_size, node->arena, error))
         return false;
     sink->is_disposable = output->size == 0;
+    if (!check_unclaimed(node, error))
+        return false;
     // Only once the file exists does it show among those of a folder that a source follows.
     if (!sink_check_output(node, sink->draft.path, error))
         return false;

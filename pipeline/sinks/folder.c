@@ -111,18 +111,18 @@ static bool name_parts(Node *node, Error *error) {
 }
 
 // Whether a sink of this name wrote the file, in any run.
-static bool is_own_part(const FolderSink *sink, const char *path) {
+static bool is_own_part(const FolderSink *sink, const char *path, int64_t *number) {
     Text name = text_of(strrchr(path, '/') + 1), start = text_of(sink->name_start), digits;
-    int64_t number;
     if (!text_consume(&name, text_take(start, start.size - RUN_DIGITS - 1)) ||
         !hex_is_digits(text_take(name, RUN_DIGITS)))
         return false;
     name = text_drop(name, RUN_DIGITS);
     return text_consume(&name, TEXT("-")) && text_split(&name, '.', &digits) &&
-           number_parse_integer(digits, &number);
+           number_parse_integer(digits, number);
 }
 
-// A run that starts afresh would write their rows a second time.
+// A run that starts afresh would write their rows a second time. But the runners of a consumer
+// group go on from the group's offsets, so their parts stay, and new ones are numbered after them.
 static bool find_earlier_parts(Node *node, Error *error) {
     FolderSink *sink = node->self;
     Listing listing;
@@ -130,7 +130,13 @@ static bool find_earlier_parts(Node *node, Error *error) {
         return listing.is_missing;
     for (size_t i = 0; i < listing.files.count; i++) {
         const char *path = listing.files.items[i].path;
-        if (is_own_part(sink, path) && !vector_push(node->arena, &sink->replaced, path))
+        int64_t number;
+        if (!is_own_part(sink, path, &number))
+            continue;
+        if (node->is_partitioned && strstr(path, sink->name_start) &&
+            (uint64_t)number >= sink->next_number)
+            sink->next_number = (uint64_t)number + 1;
+        if (!node->is_partitioned && !vector_push(node->arena, &sink->replaced, path))
             return error_set_memory(error);
     }
     if (sink->replaced.count == 0 || node->pipeline->settings->restart)
@@ -145,11 +151,9 @@ static bool folder_open(Node *node, Error *error) {
     Text saved = node->saved;
     if (node->pipeline->pass == PASS_REBUILD)
         return error_set(error, "the parts in %s cannot be replaced all at once", sink->path);
-    // The runners of a consumer group each go on from the group's offsets.
-    bool starts_afresh = saved.size == 0 && !node->is_partitioned;
     return aws_login_use_for_path(node, sink->secret_name, sink->path, error) &&
            name_parts(node, error) && take_next_number(&saved, &sink->next_number, error) &&
-           (!starts_afresh || find_earlier_parts(node, error));
+           (node->saved.size || find_earlier_parts(node, error));
 }
 
 // Those that followed the checkpoint.

@@ -284,9 +284,15 @@ static bool plan(Node *node, Error *error) {
     table->name = text_of(sink->table_name);
     if (!table_sink_plan(node, &driver, error))
         return false;
-    return (mysql_login_check(&sink->writer.link.login, error) &&
-            mysql_table_check_names(table, error)) ||
-           config_locate(node->config, error);
+    MysqlLogin *login = &sink->writer.link.login;
+    if (!mysql_login_check(login, error) || !mysql_table_check_names(table, error))
+        return config_locate(node->config, error);
+    Buffer destination = {0};
+    const char *parts[] = {"mysql",     login->secret_name, login->host,
+                           login->port, login->database,    sink->table_name};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        buffer_format(&destination, "%s\n", parts[i] ? parts[i] : "");
+    return sink_set_destination(node, buffer_move(&destination, node->arena), error);
 }
 
 #define LOGIN(member) KEY_TEXT, offsetof(MysqlSink, writer.link.login.member)

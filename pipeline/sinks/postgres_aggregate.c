@@ -15,6 +15,8 @@
 #include "pipeline/clients/postgres/ledger.h"
 #include "pipeline/clients/postgres/notes.h"
 
+#include <math.h>
+
 typedef enum { FOLD_SUM, FOLD_COUNT, FOLD_AVG, FOLD_MIN, FOLD_MAX } FoldFunction;
 
 // An entry of `group_by` or `aggregate`.
@@ -22,6 +24,7 @@ typedef struct {
     const char *from, *type;
     FoldFunction function;
     bool is_exact; // neither its input nor its `type` asks for floats
+    size_t staged; // as in a TableColumn
 } Entry;
 
 typedef struct {
@@ -73,8 +76,11 @@ static bool add_total(Node *node, Text name, const Entry *entry, TotalKind kind,
         if (text_equal(table->columns.items[i].name, name))
             return config_error(sink->aggregate, error, "two columns are called '%.*s'",
                                 TEXT_BRIEF(name));
-    TableColumn column = {name, entry->type, .is_key = kind == TOTAL_GROUP,
+    TableColumn column = {name, entry->type, .is_key = kind == TOTAL_GROUP, .staged = entry->staged,
                           .is_exact = entry->is_exact};
+    if (entry->is_exact && entry->staged)
+        column.type =
+            node->schema.fields[sink->ledger.writer.body.fields.items[entry->staged - 1]].type;
     return (vector_push(node->arena, &table->columns, column) &&
             vector_push(node->arena, &sink->ledger.totals, (Total){kind, value})) ||
            error_set_memory(error);
@@ -108,6 +114,7 @@ static const char *stage_input(Node *node, const Config *config, Entry *entry, b
                     .data;
     if (!value)
         error_format_memory(error);
+    entry->staged = writer->body.fields.count;
     return value;
 }
 
@@ -171,8 +178,30 @@ static bool check_update(Task *task, size_t row, Error *error) {
     return rows_blame(task->input, row, error);
 }
 
+// An update or a delete subtracts what its row added, which does not undo a NaN or an infinity.
+static bool check_addends(Task *task, size_t row, Error *error) {
+    const Ledger *ledger = task->self;
+    const TableSink *body = task->self;
+    for (size_t i = 0; sink_takes_changes(task->node) && i < ledger->totals.count; i++) {
+        if (ledger->totals.items[i].kind != TOTAL_SUM)
+            continue;
+        size_t field = body->fields.items[body->table.columns.items[i].staged - 1];
+        Value value;
+        if (!rows_cell(task->input, row, field, &value, error))
+            return false;
+        if (value.tag == VALUE_REAL && !isfinite(value.real)) {
+            error_format(error,
+                         "'%.*s' is not finite, so it could never be taken out of its sum again",
+                         TEXT_BRIEF(task->node->schema.fields[field].name));
+            error_format_hint(error, "filter such rows out, or make the value NULL");
+            return rows_blame(task->input, row, error);
+        }
+    }
+    return true;
+}
+
 static bool encode(Task *task, size_t row, char op, Buffer *out, Error *error) {
-    return (op != 'u' || check_update(task, row, error)) &&
+    return (op != 'u' || check_update(task, row, error)) && check_addends(task, row, error) &&
            postgres_writer_encode(task, row, op, out, error);
 }
 

@@ -12,6 +12,7 @@
 #include "pipeline/clients/sqlite/table.h"
 #include "pipeline/clients/sqlite/undo.h"
 #include "pipeline/connector/connection.h"
+#include "pipeline/connector/table_notes.h"
 
 #include <sys/stat.h>
 
@@ -103,7 +104,7 @@ static bool load_note(TableSink *body, const char *slot, Buffer *note, Error *er
 }
 
 static bool store_note(TableSink *body, const char *slot, const char *note, Error *error) {
-    bool is_first = !body->position.exists && body->node->pipeline->pass == PASS_LIVE;
+    bool is_first = table_slot_starts_run(body, slot);
     return notes_store(target_of(body)->db, body, slot, note, error) &&
            (!is_first || undo_forget_other_runs(target_of(body), error));
 }
@@ -208,8 +209,13 @@ static bool sqlite_plan(Node *node, Error *error) {
         stored_append_declaration(&declaration, table->columns.items[i].type);
         table->columns.items[i].declaration = buffer_move(&declaration, node->arena).data;
     }
-    return node->arena->failed ? error_set_memory(error)
-                               : sink_check_output(node, sink->path, error);
+    return node->arena->failed
+               ? error_set_memory(error)
+               : sink_check_output(node, sink->path, error) &&
+                     sink_set_destination(
+                         node,
+                         arena_format(node->arena, "sqlite\n%s\n%s", sink->path, table->name.data),
+                         error);
 }
 
 static const Key sqlite_keys[] = {

@@ -234,7 +234,6 @@ static bool sqs_commit(Task *task, Error *error) {
         }
         buffer_free(waiting);
         *waiting = again;
-        error_format(error, "SQS did not take some messages");
         error->kind = ERROR_TRANSIENT;
         int64_t delay = backoff_milliseconds(failures, 0);
         node_warn_of_retry(task->node, error, delay);

@@ -116,21 +116,16 @@ static bool journal_new_files(const Node *node, Error *error) {
     return ok;
 }
 
-static bool copy_entry(void *copy, int64_t number, Text entry, Error *error) {
-    (void)number;
-    buffer_append(copy, entry);
-    return buffer_check(copy, error);
-}
-
 static bool file_open(Node *node, Error *error) {
     Reader *reader = ((FileSource *)node->self)->reader;
     if (pipeline_is_backfill(node->pipeline) && node->pipeline->goes_on)
-        return reader_replay(reader, source_live_saved(node), node->saved, error);
+        return reader_replay(reader, node_live_saved(node), node->saved, error);
     if (!node->saved.size)
         return true;
     Buffer later = {0};
-    bool ok = node_journal_read(node, FILES_ENTRY, FILES_ENTRY, copy_entry, &later, error) &&
-              reader_resume_after(reader, node->saved, buffer_text(&later), error);
+    bool ok =
+        node_journal_read(node, FILES_ENTRY, FILES_ENTRY, node_journal_append, &later, error) &&
+        reader_resume_after(reader, node->saved, buffer_text(&later), error);
     buffer_free(&later);
     return ok;
 }

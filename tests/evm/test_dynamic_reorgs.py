@@ -265,3 +265,37 @@ def test_a_check_waits_for_orphans_that_lie_far_below_the_head(tmp_path, node):
         provider.gate = delay_search
         follow(lambda said: said.count("checker: following") == 2)
     assert sorted(select(tmp_path, "SELECT amount FROM seen")) == [(str(WHALE),), ("2",)]
+
+
+def test_a_key_that_a_reorg_adds_during_a_long_stop_is_fetched_for(tmp_path, node):
+    factory, pool = node.tokens[:2]
+    fill = f"SELECT recipient FROM src WHERE address = '{factory}'"
+    transforms = {
+        "watched": {"type": "dynamic_table", "backend_type": "InMemory", "sql": fill},
+        "kept": sql(
+            f"SELECT id, amount FROM src WHERE address = '{pool}'"
+            " AND dynamic_table_check('watched', recipient)"
+        ),
+    }
+    sources = {"src": dataset("erc20_transfers", reorg_depth=8)}
+    path = write_nodes(tmp_path, sources, {"seen": table("kept")}, transforms)
+
+    def run_until(recipient, amount):
+        node.add_block(node.transfer(1, recipient, amount, token=1))
+        with running(path, "--rpc", f"ethereum={node.url}") as runner:
+            wait_until(lambda: amount in amounts(), runner)
+            stop(runner)
+
+    def amounts():
+        made = select(tmp_path, "SELECT name FROM sqlite_schema WHERE name = 'seen'")
+        return made and [int(each) for [each] in select(tmp_path, "SELECT amount FROM seen")]
+
+    node.add_block(node.transfer(1, 6, 1))
+    node.mine(20)
+    run_until(6, 1)
+    node.reorg(2, node.transfer(1, 7, 1))
+    node.mine(10)
+    node.add_block(node.transfer(1, 7, 2, token=1))
+    node.mine(20)
+    run_until(7, 3)
+    assert sorted(amounts()) == [2, 3]

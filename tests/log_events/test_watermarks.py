@@ -1,13 +1,24 @@
 """Watermarks over several files, wrong clocks, quiet streams and late rows."""
 
 import json
+import random
 import sqlite3
 import time
 from contextlib import closing
 
 import pytest
-from harness import turbo
-from log_events.operations import MINUTES, attributes, event, filtered, operation, results, write
+from harness import rows, turbo
+from log_events.operations import (
+    MINUTES,
+    attributes,
+    event,
+    filtered,
+    operation,
+    output,
+    results,
+    view,
+    write,
+)
 from runs import FOLLOW, json_lines, printing, running, stop, succeed, wait_until, write_nodes
 
 COUNTS = f"SELECT window_start AS eventtimestamp, count(*) AS n FROM {MINUTES}"
@@ -134,3 +145,91 @@ def test_late_rows_go_to_the_dead_letter_file_and_the_metrics(tmp_path):
 def test_what_does_not_do_as_it_seems_to_gets_a_warning(query, warning):
     done = filtered(query, [event(5, k="secret")])
     assert done.returncode == 0 and (warning in done.stderr if warning else not done.stderr)
+
+
+def test_an_operation_gets_the_last_windows_of_another(tmp_path):
+    add(tmp_path / "logs.jsonl", range(0, 3 * MINUTE, 10_000))
+    transforms = {
+        "first": operation(COUNTS),
+        "op": operation("SELECT count(*) AS n FROM first", ["first"]),
+    }
+    sources = {"logs": {"type": "file", "path": "logs.jsonl"}}
+    path = write_nodes(tmp_path, sources, printing("op"), transforms)
+    assert attributes(turbo("-f", path)) == [{"n": 3}]
+
+
+def test_an_input_that_has_ended_behind_a_throttle_holds_nothing_back(tmp_path):
+    add(tmp_path / "old.jsonl", [0])
+    add(tmp_path / "logs.jsonl", range(0, 3 * MINUTE, 10_000))
+    sources = {
+        "old": {"type": "file", "path": "old.jsonl"},
+        "logs": {"type": "file", "path": "logs.jsonl", "mode": FOLLOW},
+    }
+    both = view("v", "SELECT * FROM logs UNION ALL SELECT * FROM paced")
+    counts = output(COUNTS.replace("TABLE logs", "TABLE v"))
+    transforms = {
+        "paced": {
+            "type": "throttle",
+            "from": "old",
+            "max_batch_size": 9,
+            "min_batch_interval": "1ms",
+        },
+        "op": operation([both, counts], ["logs", "paced"], idleTimeout="PT0S"),
+    }
+    sinks = {"out": {"type": "file", "from": "op", "path": "out.jsonl"}}
+    with running(write_nodes(tmp_path, sources, sinks, transforms)) as runner:
+        wait_until(lambda: counted(tmp_path) == [7, 6], runner)
+
+
+def test_a_stack_trace_does_not_make_the_rest_of_a_log_late():
+    lines = json_lines(event(time) for time in range(0, 5 * MINUTE, 1000)).splitlines(True)
+    lines[100:100] = ["Error: boom\n", "    at main (app.js:1)\n"]
+    done = turbo("--log-events", "-c", COUNTS, stdin="".join(lines))
+    assert attributes(done) == [{"n": 60}] * 5 + [{"n": 2}]
+
+
+def test_a_rebuilt_sink_gets_the_windows_that_were_given_when_quiet(tmp_path):
+    sinks = {name: {"type": "file", "from": "op", "path": f"{name}.jsonl"} for name in ("out", "b")}
+    path = over_folder(tmp_path, sinks, FOLLOW, idleTimeout="PT1S")
+    add(tmp_path / "logs" / "a.jsonl", [0, 1000])
+    with running(path) as runner:
+        wait_until(lambda: counted(tmp_path) == [2], runner)
+        stop(runner)
+    add(tmp_path / "logs" / "a.jsonl", [5 * MINUTE])
+    with running(path, "--rebuild", "out") as runner:
+        wait_until(lambda: counted(tmp_path)[-1:] == [1], runner)
+    assert counted(tmp_path) == [2, 1]
+
+
+def test_the_time_of_a_stop_does_not_count_towards_the_ttl(tmp_path):
+    query = "SELECT 1 AS n FROM logs a JOIN logs b ON a.id = b.id AND a.message < b.message"
+    sinks = {"out": {"type": "file", "from": "op", "path": "out.jsonl"}}
+    sinks["clock"] = {"type": "file", "from": "logs", "path": "clock.jsonl"}
+    sources = {"logs": {"type": "file", "path": "logs.jsonl", "mode": FOLLOW}}
+    path = write_nodes(tmp_path, sources, sinks, {"op": operation(query, globalStateTtl="PT5S")})
+    clock = tmp_path / "clock.jsonl"
+    for message, pause in ("first", 5), ("second", 0):
+        with open(tmp_path / "logs.jsonl", "a") as file:
+            file.write(json_lines([event(0) | {"message": message}]))
+        with running(path) as runner:
+            wait_until(lambda text=message: clock.exists() and text in clock.read_text(), runner)
+            stop(runner)
+        time.sleep(pause)
+    assert counted(tmp_path) == [1]
+
+
+def test_files_in_any_order_give_their_windows_in_order(tmp_path):
+    path = over_folder(tmp_path, printing("op"))
+    minutes = list(range(600))
+    random.Random(1).shuffle(minutes)
+    for name, part in ("a", minutes[:300]), ("b", sorted(minutes[300:])):
+        add(tmp_path / "logs" / f"{name}.jsonl", [minute * MINUTE for minute in part])
+    add(tmp_path / "logs" / "c.jsonl", range(0, 600 * MINUTE, MINUTE))
+    done = turbo("-f", path)
+    assert [row["eventtimestamp"] // MINUTE for row in rows(done)] == sorted(minutes)
+    assert attributes(done) == [{"n": 2}] * 600
+
+
+def test_group_by_refuses_a_position_past_the_last_item():
+    done = filtered("SELECT severity, count(*) AS n FROM logs GROUP BY 1, 7", [])
+    assert "past the last item" in done.stderr

@@ -2,7 +2,18 @@
 
 import pytest
 from pipelines.live import follow, following, select, table
-from runs import fail, sql, succeed, write
+from runs import (
+    FOLLOW,
+    append,
+    fail,
+    json_lines,
+    running,
+    sql,
+    succeed,
+    wait_until,
+    write,
+    write_nodes,
+)
 
 DOUBLE = "SELECT id, id * 2 AS n FROM src"
 
@@ -124,3 +135,51 @@ def test_one_input_is_not_appended_twice(tmp_path):
     succeed(path, "--rebuild", "t")
     assert select(tmp_path, "SELECT * FROM t") == [(2,)]
     fail(path, 2)
+
+
+def test_a_source_may_take_the_name_of_one_that_was_removed(tmp_path):
+    for name, ids in ("blue", range(1, 101)), ("green", [200]), ("blue", [301, 302]):
+        (tmp_path / f"{ids[0]}.jsonl").write_text(json_lines({"id": id} for id in ids))
+        source = {name: {"type": "file", "path": f"{ids[0]}.jsonl", "mode": FOLLOW}}
+        clock = {"type": "file", "from": name, "path": "clock.csv"}
+        path = write_nodes(tmp_path, source, {"t": table(name), "clock": clock})
+        follow(path, ids, is_added=True)
+    assert select(tmp_path, "SELECT count(*), max(id) FROM t") == [(103, 302)]
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_constant_that_is_added_to_a_dynamic_table_counts(tmp_path, is_killed):
+    def watching(*keys):
+        listed = " UNION ALL ".join(f"SELECT '{key}' AS id" for key in keys)
+        transforms = {
+            "listed": sql(listed),
+            "w": {"type": "dynamic_table", "backend_type": "InMemory"},
+            "q": sql("SELECT id FROM src WHERE dynamic_table_check('w', CAST(id AS VARCHAR))"),
+        }
+        transforms["w"]["sql"] = "SELECT id FROM listed"
+        sinks = {"t": table(), "keys": {"type": "file", "from": "listed", "path": "keys.csv"}}
+        return following(tmp_path, sinks, transforms)
+
+    follow(watching(2), [2, 3])
+    path = watching(2, 5)
+    if is_killed:
+        with running(path) as runner:
+            append(tmp_path, [{"id": 4}])
+            wait_until(lambda: "4" in (tmp_path / "clock.csv").read_text(), runner)
+    follow(path, [5, 6])
+    assert select(tmp_path, "SELECT id FROM t") == [(2,), (5,)]
+    assert (tmp_path / "keys.csv").read_text() == "id\n2\n"
+
+
+def test_a_renamed_file_sink_does_not_overwrite_its_rows(tmp_path):
+    sink = {"type": "file", "from": "src", "path": "out.csv"}
+    follow(following(tmp_path, {"old": sink}), [2])
+    assert "would overwrite" in fail(following(tmp_path, {"new": sink}), 2)
+    assert (tmp_path / "out.csv").read_text() == "id\n1\n2\n"
+
+
+def test_an_interrupted_run_refuses_the_removal_of_a_filter(tmp_path):
+    rows = [{"id": i, "pad": "x" * 400} for i in range(4000)]
+    query = {"q": sql("SELECT id, 1 / (id - 3000) AS n FROM src")}
+    fail(write(tmp_path, rows, {"t": table()}, query, filter="id % 2 = 0"), 1)
+    assert "has changed" in fail(write(tmp_path, rows, {"t": table()}, query), 2)

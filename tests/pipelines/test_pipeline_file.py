@@ -236,3 +236,8 @@ def test_any_source_can_be_fed_from_a_file(run, keys):
         text = CLEAN.replace("type: file, path: in.csv", f"{keys}, filter: n > {bound}")
         done = run(text, "--dataset", "src=in.csv", "--quiet")
         assert (rows(done), done.stderr) == ([{"id": 1, "e": "é", "_gs_op": "i"}] * count, "")
+
+
+def test_a_second_merge_key_is_refused(run):
+    done = run("x: &x {primary_key: id}\n" + CLEAN.replace("primary_key: id", "<<: *x\n    <<: *x"))
+    assert "'<<' is given twice" in done.stderr

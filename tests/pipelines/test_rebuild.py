@@ -123,3 +123,46 @@ def test_setting_bad_rows_aside_after_a_failure_repeats_nothing(tmp_path):
     lenient = sql(query, "id, side") | {"on_error": {"dead_letter": "bad.jsonl"}}
     succeed(write(tmp_path, rows, {"t": table()}, {"q": lenient}))
     assert select(tmp_path, "SELECT count(*) FROM t GROUP BY side") == [(39999,), (39999,)]
+
+
+def test_a_table_that_is_checked_by_a_computed_name_is_rebuilt_too(tmp_path):
+    transforms = {
+        "w": {"type": "dynamic_table", "backend_type": "InMemory", "sql": "SELECT k FROM src"},
+        "q": sql("SELECT id FROM src WHERE dynamic_table_check(name, k)"),
+    }
+    path = write(tmp_path, [{"id": 1, "k": "a", "name": "w"}], {"t": table()}, transforms)
+    succeed(path, "--rebuild", "t")
+    assert select(tmp_path, "SELECT id FROM t") == [(1,)]
+
+
+def test_a_table_that_two_sinks_write_is_not_rebuilt(tmp_path):
+    sinks = {"a": table("src", table="t"), "b": table(table="t"), "c": table()}
+    path = write(tmp_path, [{"id": 1}], sinks, {"q": sql("SELECT id + 1 AS id FROM src")})
+    assert "shares its table with 'b'" in fail(path, 2, "--rebuild", "a")
+    succeed(path, "--rebuild", "c")
+
+
+def test_a_sink_that_came_late_is_not_repaired_with_earlier_rows(tmp_path):
+    (tmp_path / "old.jsonl").write_text('{"id": 1}\n')
+    follow(following(tmp_path, {}, path="[io]*.jsonl"), [2])
+    path = following(tmp_path, {"t": table("src")}, path="[io]*.jsonl")
+    follow(path, [3])
+    shutil.copy(tmp_path / "out.db", tmp_path / "behind.db")
+    follow(path, [4])
+    shutil.copy(tmp_path / "behind.db", tmp_path / "out.db")
+    assert "--rebuild t" in fail(path, 2)
+
+
+@pytest.mark.parametrize("arguments", [(), ("--rebuild", "t", "--rebuild", "f")])
+def test_a_run_that_failed_between_two_finishes_is_finished(tmp_path, arguments):
+    paced = {"type": "throttle", "from": "src", "max_batch_size": 1, "min_batch_interval": "300ms"}
+    sinks = {"t": table("paced"), "f": {"type": "file", "from": "paced", "path": "out.csv"}}
+    path = write(tmp_path, [{"id": id} for id in range(5)], sinks, {"paced": paced})
+    with running(path, *arguments) as runner:
+        wait_until(lambda: list(tmp_path.glob("out.csv.*")), runner)
+        (tmp_path / "out.csv").mkdir()
+        assert runner.wait() == 1
+    (tmp_path / "out.csv").rmdir()
+    succeed(path)
+    assert select(tmp_path, "SELECT count(*) FROM t") == [(5,)]
+    assert (tmp_path / "out.csv").read_text().split() == ["id", *"01234"]

@@ -5,7 +5,8 @@ from contextlib import closing
 
 import pytest
 from harness import rows, turbo
-from runs import fail, postgres, running, sql, succeed, wait_until, write
+from pipelines.live import follow, following, table
+from runs import append, fail, postgres, running, sql, stop, succeed, wait_until, write
 
 
 def select(folder, statement):
@@ -121,3 +122,28 @@ def test_an_existing_column_does_not_round_a_number(tmp_path):
     assert select(tmp_path, "SELECT * FROM t") == [("0.30000000000000004", 2**60)]
     path = write(tmp_path, [{"spelt": 0.5, "real": 2**60 + 1}], store())
     assert f"would round {2**60 + 1}" in fail(path, 1)
+
+
+def test_a_file_sink_may_not_write_over_a_database(tmp_path):
+    sinks = {"a": {"type": "sqlite"}, "b": {"type": "file", "format": "csv"}}
+    sinks = {name: sink | {"from": "src", "path": "k.db"} for name, sink in sinks.items()}
+    assert "k.db is also written by a" in fail(write(tmp_path, [{"id": 1}], sinks), 2)
+
+
+def test_a_stop_while_the_database_is_locked_is_no_failure(tmp_path):
+    path = following(tmp_path, {"t": table("src")})
+    follow(path, [2])
+    with running(path) as runner, closing(sqlite3.connect(tmp_path / "out.db")) as db:
+        wait_until(lambda: "resuming" in runner.log.read_text(), runner)
+        db.execute("BEGIN IMMEDIATE")
+        append(tmp_path, [{"id": 3}])
+        wait_until(lambda: "locked" in runner.log.read_text(), runner)
+        stop(runner)
+    follow(path, [4])
+    assert select(tmp_path, "SELECT id FROM t") == [(1,), (2,), (3,), (4,)]
+
+
+def test_redirected_sinks_of_one_table_name_stay_apart(tmp_path):
+    sinks = {name: postgres("src", schema=name, primary_key="id") for name in ("eth", "base")}
+    succeed(write(tmp_path, [{"id": 1}], sinks), "--redirect", tmp_path / "out.db")
+    assert select(tmp_path, "SELECT eth.id, base.id FROM eth, base") == [(1, 1)]

@@ -271,3 +271,24 @@ def test_only_a_table_that_turbo_created_gains_a_column(tmp_path, clickhouse):
     clickhouse.run("ALTER TABLE db.t MODIFY COMMENT ''")
     done = succeed(write(tmp_path, [{"id": 3, "x": 3}], sink()), env=clickhouse.secret)
     assert "ADD COLUMN IF NOT EXISTS `x` Nullable(Int64)" in done.stderr
+
+
+def test_the_highest_version_wins_within_a_batch_too(tmp_path, clickhouse):
+    rows = [{"id": 1, "version": 5}, {"id": 1, "version": 3}]
+    succeed(write(tmp_path, rows, sink(version_column_name="version")), env=clickhouse.secret)
+    assert clickhouse.rows("SELECT toString(version) FROM db.t FINAL") == [["5"]]
+
+
+def test_a_key_that_the_table_would_merge_is_refused(tmp_path, clickhouse):
+    rows = [{"id": 1, "part": 1}, {"id": 1, "part": 2}]
+    succeed(write(tmp_path, rows, sink()), env=clickhouse.secret)
+    path = write(tmp_path, rows, sink(primary_key="id, part"))
+    assert "not ordered by 'part'" in fail(path, 2, env=clickhouse.secret)
+
+
+def test_a_time_in_a_key_is_not_cut_short(tmp_path, clickhouse):
+    options = {"schema_override": {"id": "DateTime"}}
+    query = "to_timestamp_millis(id) AS id"
+    succeed(typed(tmp_path, query, [{"id": 2000}], **options), env=clickhouse.secret)
+    said = fail(typed(tmp_path, query, [{"id": 2001}], **options), 1, env=clickhouse.secret)
+    assert "two rows could become one" in said

@@ -288,3 +288,13 @@ def test_a_store_that_fails_does_not_make_rows_bad(tmp_path, endpoint):
         wait_until(probe_has_failed)
         assert (runner.poll(), bad.read_text()) == (1, "")
     assert "no such table" in runner.log.read_text()
+
+
+@pytest.mark.parametrize("key", ["x" * 3000, "a\0b"], ids=["long", "nul"])
+def test_a_key_that_postgres_cannot_hold_can_be_left_out(tmp_path, database, key):
+    backend = InPostgres(database)
+    data = [{"id": 1, "who": "a"}, {"id": 2, "who": key}]
+    path = write(tmp_path, data, printing("kept"), transforms(backend, sql="SELECT who FROM src"))
+    assert "leave such keys out" in fail(path, 1, env=backend.secret)
+    mended = transforms(backend, sql="SELECT who FROM src WHERE length(who) = 1")
+    assert ids(succeed(write(tmp_path, data, printing("kept"), mended), env=backend.secret)) == [1]

@@ -156,7 +156,7 @@ def test_an_endpoint_that_hangs_is_timed_out_and_does_not_hold_up_a_stop(tmp_pat
     with running(path) as runner:
         wait_until(lambda: f"{endpoint.url}: Timeout was reached" in runner.log.read_text(), runner)
         runner.terminate()
-        assert runner.wait(PATIENCE_SECONDS) == 1
+        assert runner.wait(PATIENCE_SECONDS) == 0
     assert f"gave up waiting for {endpoint.url}" in runner.log.read_text()
     mended.set()
     endpoint.requests = []

@@ -2,6 +2,7 @@ import itertools
 import json
 import random
 import re
+import shutil
 import threading
 from contextlib import ExitStack
 
@@ -298,3 +299,30 @@ def test_health_shows_an_outage_of_an_idle_topic_and_its_end(tmp_path, kafka):
         service.await_answer("/ready", 503, "no broker answers")
         kafka.come_up()
         service.await_answer("/ready", 200)
+
+
+def test_latest_reads_all_of_a_topic_that_it_has_waited_for(tmp_path, kafka):
+    often = QUICK | {"topic.metadata.refresh.interval.ms": "200"}
+    path = pipeline(tmp_path, first(2), starting_offsets="latest", properties=often)
+    with running(path, env=kafka.secret) as runner:
+        wait_until(lambda: "waiting for it" in runner.log.read_text(), runner)
+        kafka.create_topic("t", 1)
+        kafka.produce("t", [{"id": 1}, {"id": 2}])
+        assert runner.wait(PATIENCE_SECONDS) == 0
+
+
+def test_files_keep_the_rows_that_the_group_has_passed(tmp_path, kafka):
+    def run(id, sinks):
+        kafka.produce("t", [{"id": id}])
+        succeed(pipeline(tmp_path, first(1) | sinks), env=kafka.secret)
+
+    kafka.create_topic("t", 1)
+    lake = {"lake": {"type": "file", "from": "src", "path": "lake/", "format": "jsonl"}}
+    single = {"single": {"type": "file", "from": "src", "path": "single.jsonl"}}
+    run(1, lake | single)
+    run(2, single)
+    run(3, lake | single)
+    parts = sorted((tmp_path / "lake").iterdir())
+    assert [json.loads(part.read_text())["id"] for part in parts] == [1, 3]
+    shutil.rmtree(tmp_path / ".turbo")
+    assert "would overwrite" in fail(pipeline(tmp_path, single), 2, env=kafka.secret)

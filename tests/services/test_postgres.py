@@ -287,7 +287,7 @@ def test_a_locked_table_does_not_hold_up_a_stop_or_lose_a_row(tmp_path, database
             append(tmp_path, [change("i", 2, 2)])
             wait_until(lambda: database.rows("SELECT 1 FROM pg_locks WHERE NOT granted"), runner)
             runner.terminate()
-            assert runner.wait(PATIENCE_SECONDS) == 1
+            assert runner.wait(PATIENCE_SECONDS) == 0
     assert "gave up waiting for Postgres" in runner.log.read_text()
     assert PASSWORD.encode() not in b"".join(f.read_bytes() for f in tmp_path.glob(".turbo/*"))
     with running(path, env=database.secret) as runner:
@@ -325,3 +325,22 @@ def test_the_table_may_be_an_updatable_view(tmp_path, database, key, stored):
     assert load(tmp_path, database, rows, primary_key=key) == stored
     succeed(tmp_path / "pipeline.yaml", "--rebuild=db", env=database.secret)
     assert database.rows("TABLE base ORDER BY v") == stored
+
+
+def test_text_keeps_its_meaning_in_a_timestamp_or_a_date(tmp_path, database):
+    database.run("CREATE TABLE t (id bigint PRIMARY KEY, v timestamp, day date)")
+    rows = [{"id": 1, "v": "2024-01-01T10:00:00+05:00", "day": "2024-01-01"}]
+    load(tmp_path, database, rows)
+    assert database.rows("SELECT v::text FROM t") == [["2024-01-01 05:00:00"]]
+    path = write(tmp_path, [rows[0] | {"day": "2024-01-01 10:00:00"}], {"db": postgres("src")})
+    assert "would lose the time" in fail(path, 1, env=database.secret)
+
+
+@pytest.mark.parametrize("column, ticks", [(None, 100), ("timestamp(0)", 10**6)])
+def test_a_time_in_a_key_is_not_rounded(tmp_path, database, column, ticks):
+    if column:
+        database.run(f"CREATE TABLE t (id {column} PRIMARY KEY)")
+    query = {"q": sql("SELECT to_timestamp_nanos(id) AS id FROM src")}
+    succeed(write(tmp_path, [{"id": 10**9}], {"db": postgres("q")}, query), env=database.secret)
+    path = write(tmp_path, [{"id": ticks}], {"db": postgres("q")}, query)
+    assert "two rows could become one" in fail(path, 1, env=database.secret)

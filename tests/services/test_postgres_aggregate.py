@@ -182,3 +182,21 @@ def test_totals_that_are_older_than_their_ledger_go_on(tmp_path, database):
         assert "--rebuild" not in runner.log.read_text()
         followed.expect(runner, [("d", 1, 1, 5), ("u", 2, 1, 1)], {1: [17, 2, 1, 9, 2]})
         assert "--rebuild db" in runner.log.read_text()
+
+
+@pytest.mark.parametrize("declared, status", [("DECIMAL(10,3)", 2), ("VARCHAR", 1)])
+def test_a_column_that_would_round_a_sum_is_refused(tmp_path, database, declared, status):
+    database.run("CREATE TABLE totals (key text PRIMARY KEY, total numeric(20,2))")
+    sink = {"type": "postgres_aggregate", "from": "src", "secret_name": "PG", "schema": "public"}
+    sink |= {"agg_table": "totals", "aggregate": {"total": {"fn": "sum", "from": "n"}}}
+    sinks = {"db": sink | {"primary_key": "id", "landing_table": "landing"}}
+    path = write(tmp_path, [{"id": 1, "n": "0.004"}], sinks, schema={"n": declared})
+    assert "'total'" in fail(path, status, env=database.secret)
+
+
+def test_a_nan_that_could_not_be_taken_back_stops_the_run(tmp_path, database):
+    sink = {"type": "postgres_aggregate", "from": "src", "secret_name": "PG", "schema": "public"}
+    sink |= {"agg_table": "totals", "aggregate": {"total": {"fn": "sum", "from": "n"}}}
+    sinks = {"db": sink | {"primary_key": "id", "landing_table": "landing"}}
+    path = write(tmp_path, changes(("i", "a", "NaN")), sinks, schema={"n": "DOUBLE"})
+    assert "is not finite" in fail(path, 1, env=database.secret)

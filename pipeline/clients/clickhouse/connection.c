@@ -1,6 +1,5 @@
 #include "pipeline/clients/clickhouse/connection.h"
 
-#include "ext/codec/base64.h"
 #include "ext/codec/number.h"
 #include "ext/codec/url.h"
 #include "ext/files/output.h"
@@ -57,14 +56,6 @@ static bool read_login(const char *secret_name, Arena *arena, Login *login, Erro
     return error_hint(error, "write it as https://user:password@host:port/database, with special "
                              "characters percent-encoded, or as JSON with url, username, password "
                              "and databaseName");
-}
-
-static Text basic_authorization(const Login *login, Arena *arena) {
-    Buffer header = {0};
-    buffer_append_string(&header, "Basic ");
-    base64_append(&header, arena_format(arena, "%s:%s", login->user ? login->user : "default",
-                                        login->password ? login->password : ""));
-    return buffer_move(&header, arena);
 }
 
 // ---- Requests
@@ -170,8 +161,8 @@ bool clickhouse_connect(ClickHouse *server, Node *node, const char *secret_name,
     server->database = login.database && *login.database ? login.database : NULL;
     size_t count = 0;
     if (login.user || login.password)
-        server->headers[count++] =
-            (HttpHeader){TEXT("Authorization"), basic_authorization(&login, node->arena)};
+        server->headers[count++] = http_basic_authorization(login.user ? login.user : "default",
+                                                            login.password, node->arena);
     if (server->encoding != CLICKHOUSE_PLAIN)
         server->headers[count++] =
             (HttpHeader){TEXT("Content-Encoding"), text_of(encodings[server->encoding])};

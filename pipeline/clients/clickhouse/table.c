@@ -201,6 +201,33 @@ static bool match_columns(ClickHouseTable *table, Node *node, Text description, 
     return !node->arena->failed || error_set_memory(error);
 }
 
+// A ReplacingMergeTree keeps one row for each sorting key, so that must tell all the keys apart.
+static bool check_sorting_key(const ClickHouseTable *table, const Node *node, ClickHouse *server,
+                              Error *error) {
+    Buffer sql = {0};
+    buffer_append_string(&sql, "SELECT name, type FROM system.columns");
+    append_lookup(&sql, table, server);
+    buffer_append_string(&sql, " AND NOT is_in_sorting_key AND (SELECT count() FROM"
+                               " (SELECT database, name AS table, engine FROM system.tables)");
+    append_lookup(&sql, table, server);
+    buffer_append_string(&sql, " AND engine LIKE '%Replacing%') > 0 FORMAT JSONCompactEachRow");
+    bool ok = clickhouse_run(server, &sql, error);
+    buffer_free(&sql);
+    for (size_t i = 0; ok && i < node->key.count; i++) {
+        Text name = node->schema.fields[node->key.columns[i]].name;
+        if (!find_declared(clickhouse_reply(server), name, node->arena).data)
+            continue;
+        error_format(
+            error,
+            "the table %s is not ordered by '%.*s', so it would merge rows that differ only there",
+            table->name, TEXT_BRIEF(name));
+        return error_hint(
+            error,
+            "give the sink a primary_key of the table's ORDER BY columns, or write to a new table");
+    }
+    return ok;
+}
+
 // Asking first spares a writer the privilege to create tables.
 bool clickhouse_table_open(ClickHouseTable *table, Node *node, ClickHouse *server, Error *error) {
     if (server->database) {
@@ -223,5 +250,6 @@ bool clickhouse_table_open(ClickHouseTable *table, Node *node, ClickHouse *serve
     bool is_fitted = buffer_check(&additions, error) &&
                      (additions.size == 0 || add_columns(table, node, server, &additions, error));
     buffer_free(&additions);
-    return is_fitted && match_columns(table, node, clickhouse_reply(server), error);
+    return is_fitted && match_columns(table, node, clickhouse_reply(server), error) &&
+           check_sorting_key(table, node, server, error);
 }

@@ -132,6 +132,15 @@ static bool needs_check(const ClickHouseTarget *target) {
            (target->bits || !type_equal(type, target->integer));
 }
 
+static int64_t step_of(Text name, Text precision) {
+    int64_t step = INT64_C(1000000000), digits = 0;
+    if (!text_starts_with(name, TEXT("DateTime")))
+        return step * SECONDS_PER_DAY;
+    for (number_parse_integer(precision, &digits); digits > 0 && step > 1; digits--)
+        step /= 10;
+    return step;
+}
+
 ClickHouseTarget clickhouse_target(const Type *type, Text declared, Arena *arena) {
     enum { LAST_YEAR_IN_NANOSECONDS = 2261 };
     Declaration declaration = read_declaration(declared);
@@ -145,6 +154,8 @@ ClickHouseTarget clickhouse_target(const Type *type, Text declared, Arena *arena
 
     Text precision = take_argument(&declaration.arguments);
     int64_t scale;
+    if (target.kind == TARGET_DATE)
+        target.step = step_of(declaration.name, precision);
     if (target.kind == TARGET_DATE && text_is(precision, "9"))
         target.last_year = LAST_YEAR_IN_NANOSECONDS;
     if (number_parse_integer(take_argument(&declaration.arguments), &scale))
@@ -205,6 +216,19 @@ static bool check_year(const ClickHouseTarget *target, Value value, Arena *scrat
     return (year >= target->first_year && year <= target->last_year) ||
            error_set(error, "the year %lld is outside its range, %d to %d", (long long)year,
                      target->first_year, target->last_year);
+}
+
+bool clickhouse_target_admit_key(const ClickHouseTarget *target, Value value, Error *error) {
+    if (target->kind != TARGET_DATE || target->type->kind != TYPE_TIMESTAMP || value_is_null(value))
+        return true;
+    int64_t ticks = target->step;
+    for (int digits = target->type->scale; digits < 9; digits++)
+        ticks /= 10;
+    if (ticks == 0 || value.integer % ticks == 0)
+        return true;
+    error_format(error, "the key is more precise than its column, so two rows could become one");
+    return error_hint(error, "make the column DateTime64(%d), or cut the time with date_trunc",
+                      target->type->scale);
 }
 
 bool clickhouse_target_admit(const ClickHouseTarget *target, const Type **type, Value *value,

@@ -23,6 +23,7 @@ struct ClickHouseTarget {
     int bits;                  // and must then fit these, if it is wider; FLOAT: its size
     int scale;                 // DECIMAL
     int first_year, last_year; // DATE
+    int64_t step;              // DATE: the nanoseconds from one value to the next
 
     // A list's element, a map's key and element, or a struct's members in the column's order.
     const ClickHouseTarget *parts;
@@ -31,6 +32,9 @@ struct ClickHouseTarget {
 
 // For values of `type` in a column that the server calls `declared`. Check `arena` for failure.
 ClickHouseTarget clickhouse_target(const Type *type, Text declared, Arena *arena);
+
+// Refuses a time that the column would cut short, since two keys might then become one.
+bool clickhouse_target_admit_key(const ClickHouseTarget *target, Value value, Error *error);
 
 // Refuses a scalar that the server would change, and gives the type and the value to send.
 bool clickhouse_target_admit(const ClickHouseTarget *target, const Type **type, Value *value,

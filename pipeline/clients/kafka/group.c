@@ -140,8 +140,10 @@ static bool group_open(KafkaConsumer *consumer, Error *error) {
     consumer->group.has_read = text_drop(node->saved, 1).size > 0;
     if (!kafka_consumer_connect(consumer, "earliest", add_callbacks, error))
         return false;
-    if (consumer->client.partition_count == 0)
+    if (consumer->client.partition_count == 0) {
         node_warn(node, "there is no topic %s yet; waiting for it", consumer->client.topic);
+        consumer->group.has_read = true; // all that it gets will be newer than the runner
+    }
     return true;
 }
 

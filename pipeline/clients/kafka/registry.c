@@ -1,6 +1,5 @@
 #include "pipeline/clients/kafka/registry.h"
 
-#include "ext/codec/base64.h"
 #include "ext/codec/json/json.h"
 #include "ext/codec/number.h"
 #include "pipeline/config/secret.h"
@@ -42,11 +41,7 @@ static void add_login(KafkaRegistry *registry, const Secret *secret, Arena *aren
     const char *password = secret_field(secret, "schemaRegistryPassword", arena);
     if (!user || !*user)
         return;
-    Buffer value = {0};
-    buffer_append_string(&value, "Basic ");
-    base64_append(&value, arena_format(arena, "%s:%s", user, password ? password : ""));
-    registry->headers[registry->header_count++] =
-        (HttpHeader){TEXT("Authorization"), buffer_move(&value, arena)};
+    registry->headers[registry->header_count++] = http_basic_authorization(user, password, arena);
 }
 
 bool kafka_registry_open(KafkaRegistry *registry, const KafkaClient *client, Error *error) {

@@ -187,6 +187,17 @@ static bool fits(const Type *type, const FoundColumn *found) {
 
 // Where the type does not settle whether a value fits, each one is checked.
 static void note_rounding(TableColumn *column, const FoundColumn *found) {
+    Text name = found->type;
+    bool is_timestamp = text_starts_with(name, TEXT("timestamp"));
+    if (column->type && column->type->kind == TYPE_TEXT && text_is(name, "date"))
+        column->rounds = ROUNDS_OFF_TIME;
+    if (column->type && column->type->kind == TYPE_TEXT && is_timestamp &&
+        text_ends_with(name, TEXT("without time zone")))
+        column->rounds = ROUNDS_OFF_ZONE;
+    if (column->rounds == ROUNDS_KEY_TIME && found->category == 'S')
+        column->rounds = ROUNDS_NEVER;
+    if (column->rounds == ROUNDS_KEY_TIME && text_consume(&name, TEXT("timestamp(")))
+        column->precision = name.data[0] - '0';
     if (!column->type || !rounding_matters(column->type))
         return;
     if (float_bits(found)) {

@@ -1,14 +1,23 @@
 #include "pipeline/clients/postgres/writer.h"
 
 #include "ext/codec/number.h"
+#include "ext/codec/time/calendar.h"
+#include "ext/types/value_text.h"
 #include "pipeline/clients/postgres/copy.h"
+
+enum { POSTGRES_TIME_DIGITS = 6 };
 
 bool postgres_writer_plan(Node *node, Error *error) {
     PostgresWriter *writer = node->self;
     writer->body.table.schema = text_of(writer->schema_name);
     writer->body.table.name = text_of(writer->table_name);
-    return postgres_table_check_names(&writer->body.table, error) ||
-           config_locate(node->config, error);
+    if (!postgres_table_check_names(&writer->body.table, error))
+        return config_locate(node->config, error);
+    return sink_set_destination(node,
+                                arena_format(node->arena, "postgres\n%s\n%s\n%s",
+                                             writer->secret_name, writer->schema_name,
+                                             writer->table_name),
+                                error);
 }
 
 // ---- Statements
@@ -44,6 +53,14 @@ static void define_terms(PostgresWriter *writer) {
 // ---- The connection
 
 bool postgres_writer_open(TableSink *body, Error *error) {
+    for (TableColumn *column = body->table.columns.items;
+         column != vector_end(&body->table.columns); column++) {
+        if (column->is_key && column->type &&
+            (column->type->kind == TYPE_TIMESTAMP || column->type->kind == TYPE_TIME)) {
+            column->rounds = ROUNDS_KEY_TIME;
+            column->precision = POSTGRES_TIME_DIGITS;
+        }
+    }
     PostgresWriter *writer = postgres_writer_of(body);
     const Node *node = body->node;
     define_terms(writer);
@@ -82,6 +99,40 @@ void postgres_writer_close(TableSink *body) {
 
 // ---- Rows
 
+// Postgres would drop the offset or the time of day of such text without a word. What we cannot
+// read as a time is left for Postgres to read.
+static bool read_time(const TableColumn *column, const Type **type, Value *value, Error *error) {
+    if ((column->rounds != ROUNDS_OFF_ZONE && column->rounds != ROUNDS_OFF_TIME) ||
+        value_is_null(*value))
+        return true;
+    const Type *timestamp = type_timestamp(POSTGRES_TIME_DIGITS);
+    Arena scratch = {0};
+    Value time;
+    bool is_time = value_parse_text(timestamp, value->bytes, &scratch, &time, error);
+    arena_free(&scratch);
+    if (is_time && column->rounds == ROUNDS_OFF_TIME &&
+        time.integer % (INT64_C(1000000) * SECONDS_PER_DAY)) {
+        error_format(error, "column '%.*s' is a date, and would lose the time of %.*s",
+                     TEXT_BRIEF(column->name), TEXT_BRIEF(value->bytes));
+        return error_hint(error, "make the column a timestamp, or CAST the value to DATE");
+    }
+    if (is_time && column->rounds == ROUNDS_OFF_ZONE) {
+        *type = timestamp;
+        *value = time;
+    }
+    return true;
+}
+
+// The column that a field goes into, as it is or as a part of a total.
+static const TableColumn *column_of(const TableSink *body, size_t field) {
+    const TableColumn *column = body->table.columns.items;
+    if (!body->driver->folds_rows)
+        return column + field;
+    while (column->staged != field + 1)
+        column++;
+    return column;
+}
+
 bool postgres_writer_encode(Task *task, size_t row, char op, Buffer *out, Error *error) {
     (void)op;
     const TableSink *body = task->self;
@@ -94,10 +145,12 @@ bool postgres_writer_encode(Task *task, size_t row, char op, Buffer *out, Error 
         if (i > 0)
             buffer_append_byte(out, '\t');
         size_t start = out->size;
-        copy_append_value(out, task->node->schema.fields[column].type, value, scratch);
-        if (!body->driver->folds_rows &&
-            !table_column_admit(&body->table.columns.items[i], text_drop(buffer_text(out), start),
-                                error))
+        const TableColumn *target = column_of(body, i);
+        const Type *type = task->node->schema.fields[column].type;
+        if (!read_time(target, &type, &value, error))
+            return rows_blame(task->input, row, error);
+        copy_append_value(out, type, value, scratch);
+        if (!table_column_admit(target, text_drop(buffer_text(out), start), error))
             return rows_blame(task->input, row, error);
     }
     buffer_append_byte(out, '\n');

@@ -40,7 +40,7 @@ static bool plan(Node *node, SourceTraits *traits, Error *error) {
 static bool open_dump(Node *node, Error *error) {
     bool is_replay = pipeline_is_backfill(node->pipeline) && node->pipeline->goes_on;
     return dump_start(dump_of(node), node->saved, error) &&
-           (!is_replay || dump_end_at(dump_of(node), source_live_saved(node), error));
+           (!is_replay || dump_end_at(dump_of(node), node_live_saved(node), error));
 }
 
 static bool reject(void *task, Text record, const Error *reason, Error *error) {

@@ -94,7 +94,7 @@ static bool journal_read(void *context, int64_t number, Buffer *out, Error *erro
     const Node *node = context;
     bool is_backfill = dataset_source_of(node)->scan.purpose == SCAN_BACKFILL;
     bool (*read)(const Node *, int64_t, int64_t, JournalVisitor *, void *, Error *) =
-        is_backfill ? source_live_journal_read : node_journal_read;
+        is_backfill ? node_live_journal_read : node_journal_read;
     return read(node, number, number, copy_first_entry, out, error) &&
            (out->size > 0 || read(node, number, INT64_MAX, copy_first_entry, out, error));
 }
@@ -135,7 +135,7 @@ static bool open_follower(Node *node, Error *error) {
         scan->purpose = SCAN_RETRACT;
     } else if (pipeline->goes_on) {
         scan->purpose = SCAN_BACKFILL;
-        scan->live_position = source_live_saved(node);
+        scan->live_position = node_live_saved(node);
     }
     source->follower = follower_open(scan, node->saved, error);
     if (source->follower && pipeline->pass == PASS_LIVE)

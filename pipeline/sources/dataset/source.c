@@ -19,9 +19,9 @@ enum { MAX_REORG_DEPTH = 100000 };
 void dataset_source_ask(const Node *node, const Node *table, DatasetScan *scan) {
     for (size_t i = 0; scan->dataset && i < scan->dataset->count; i++) {
         const DatasetColumn *column = &scan->dataset->columns[i];
-        scan->demands[i] = source_demand_for(node, table, text_of(column->name));
+        scan->demands[i] = source_demand(node, table, text_of(column->name));
         scan->demands[i].is_read |=
-            column->synonym && source_demand_for(node, table, text_of(column->synonym)).is_read;
+            column->synonym && source_demand(node, table, text_of(column->synonym)).is_read;
     }
 }
 

@@ -200,7 +200,11 @@ static bool add_scout(const Node *node, Watch *watch, const Node *filler, Error 
     scout->scan = scan_for(filler, watch->table);
     scout->client = *follower_client(dataset_source_of(node)->follower);
     scout->client.scan = &scout->scan;
-    scout->next = follower_next_block(dataset_source_of(filler)->follower);
+    // A reorg may have replaced the last blocks that the filler gave before a stop.
+    int64_t next = follower_next_block(dataset_source_of(filler)->follower);
+    int64_t oldest = next - scout->scan.reorg_depth,
+            first = scout->scan.first > 0 ? scout->scan.first : 0;
+    scout->next = next <= first ? next : oldest > first ? oldest : first;
     scout->rehearsal = rehearsal_open(filler, watch->table, error);
     return scout->rehearsal;
 }

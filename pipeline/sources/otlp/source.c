@@ -164,7 +164,7 @@ static bool files_plan(Node *node, SourceTraits *traits, Error *error) {
 static bool files_open(Node *node, Error *error) {
     Reader *reader = ((OtlpSource *)node->self)->reader;
     if (pipeline_is_backfill(node->pipeline) && node->pipeline->goes_on)
-        return reader_replay(reader, source_live_saved(node), node->saved, error);
+        return reader_replay(reader, node_live_saved(node), node->saved, error);
     return !node->saved.size || reader_resume_after(reader, node->saved, TEXT(""), error);
 }
 

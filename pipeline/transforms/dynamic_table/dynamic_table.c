@@ -157,7 +157,7 @@ static bool dynamic_list(Node *node, bool heeds_stream, uint64_t *version, KeyVi
 // ---- Keys from the stream
 
 static uint64_t origin_of(const Batch *batch) {
-    return batch->source ? marks_origin(text_of(batch->source->name), TEXT("")) : 0;
+    return batch->source ? source_origin(batch->source, TEXT("")) : 0;
 }
 
 static bool dynamic_work(Task *task, Error *error) {
@@ -196,6 +196,9 @@ static bool add_keys(DynamicTable *table, Rows *keys, const Batch *batch, Error 
             return false;
         if (value_is_null(key) || is_final(table, key.bytes, batch->sequence))
             continue;
+        if (table->store_type && table->store_type->check_key &&
+            !table->store_type->check_key(key.bytes, error))
+            return false;
         stay.key = key.bytes;
         table->additions++;
         if (batch->finality.kind == BATCH_TENTATIVE

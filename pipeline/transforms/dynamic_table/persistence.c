@@ -178,10 +178,10 @@ static bool add_entry(void *set, int64_t number, Text keys, Error *error) {
 
 static bool recall_live_keys(Node *node, Error *error) {
     DynamicTable *table = node->self;
-    Saved last = saved_parse(source_live_saved(node));
-    return source_live_journal_read(node, RECEIPT, RECEIPT, apply_receipt, &last, error) &&
-           source_live_journal_read(node, 1, INT64_MAX, add_entry, &table->hidden, error) &&
-           source_live_journal_read(node, INT64_MIN, -1, add_entry, &table->unwritten, error) &&
+    Saved last = saved_parse(node_live_saved(node));
+    return node_live_journal_read(node, RECEIPT, RECEIPT, apply_receipt, &last, error) &&
+           node_live_journal_read(node, 1, INT64_MAX, add_entry, &table->hidden, error) &&
+           node_live_journal_read(node, INT64_MIN, -1, add_entry, &table->unwritten, error) &&
            key_set_add_list(&table->unwritten, last.change.final, FIRST_BATCH, error) &&
            key_set_add_list(&table->unwritten, last.change.settled, FIRST_BATCH, error);
 }
@@ -202,12 +202,6 @@ bool dynamic_open(Node *node, Error *error) {
                              error);
 }
 
-static bool append_entry(void *list, int64_t number, Text keys, Error *error) {
-    (void)number;
-    buffer_append(list, keys);
-    return buffer_check(list, error);
-}
-
 // The last checkpoint may not have been acknowledged, or may be a backfill's. A run that --restart
 // gives up can retract nothing any more, so its keys stay.
 static bool bring_store_up_to_date(Node *node, Error *error) {
@@ -220,7 +214,7 @@ static bool bring_store_up_to_date(Node *node, Error *error) {
     change.given_up = given_up.size ? arena_copy(node->arena, given_up).data : NULL;
     Buffer final = {0};
     buffer_append(&final, change.final);
-    bool ok = node_journal_read(node, INT64_MIN, -1, append_entry, &final, error) &&
+    bool ok = node_journal_read(node, INT64_MIN, -1, node_journal_append, &final, error) &&
               buffer_check(&final, error);
     change.final = buffer_text(&final);
     if (change.final.size || change.settled.size || change.tentative.size || change.given_up ||

@@ -180,7 +180,18 @@ static bool store_load(void *self, StoreCopy *copy, StoreNews *news, Error *erro
 
 // ---- Writing
 
-// A key with a NUL in it cannot be stored, and is left out.
+static bool check_key(Text key, Error *error) {
+    enum { MOST_BYTES = 2600 }; // an entry of a B-tree has up to 2,704, its header included
+    if (memchr(key.data, 0, key.size))
+        error_format(error, "Postgres cannot store a key with a NUL character in it");
+    else if (key.size > MOST_BYTES)
+        error_format(error, "a key has %zu bytes, and Postgres can index %d", key.size, MOST_BYTES);
+    else
+        return true;
+    return error_hint(error, "leave such keys out with a WHERE, or store their hashes");
+}
+
+// A checkpoint of state format 1 may hold a key with a NUL, which is left out.
 static bool make_array(Buffer *array, Text list, Error *error) {
     buffer_append_byte(array, '{');
     for (Text key; key_list_next(&list, &key);) {
@@ -288,5 +299,5 @@ static void store_close(void *self) {
     buffer_free(&store->sql);
 }
 
-const StoreType postgres_store = {sizeof(PostgresStore), store_open,   store_load,
+const StoreType postgres_store = {sizeof(PostgresStore), store_open,   store_load, check_key,
                                   store_write,           store_forget, store_close};

@@ -262,5 +262,5 @@ static void store_forget(void *self) {
     ((SqliteStore *)self)->is_loaded = false;
 }
 
-const StoreType sqlite_store = {sizeof(SqliteStore), store_open,   store_load,
+const StoreType sqlite_store = {sizeof(SqliteStore), store_open,   store_load, NULL,
                                 store_write,         store_forget, store_close};

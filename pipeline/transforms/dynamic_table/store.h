@@ -55,6 +55,9 @@ typedef struct {
     // Reads into the empty `copy` what others may have changed since the last time.
     bool (*load)(void *store, StoreCopy *copy, StoreNews *news, Error *error);
 
+    // Optional: refuses a key that it could not write. Any thread may call it.
+    bool (*check_key)(Text key, Error *error);
+
     // In one transaction.
     bool (*write)(void *store, const StoreChange *change, Error *error);
 

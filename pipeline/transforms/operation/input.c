@@ -4,6 +4,7 @@
 // it can tell where it stands, so a batch is cut just before such rows, and mostly not at all.
 #include "ext/codec/json/json.h"
 #include "ext/files/logs/event.h"
+#include "ext/functions/session.h"
 #include "ext/types/cast.h"
 #include "ext/types/value_json.h"
 #include "pipeline/transforms/operation/part.h"
@@ -15,8 +16,9 @@ typedef struct {
     Schema source;
     size_t columns[EVENT_MAX_WIDTH]; // the source's, for each field; SIZE_MAX if there is none
     bool is_ready[EVENT_MAX_WIDTH];  // the source's value is the field's as it is
-    size_t time_field;
-    bool is_log; // the source has a log's own keys as its columns, which need mapping
+    size_t time_field, received_field;
+    int64_t started_at; // by the clock, in milliseconds, before any row was read
+    bool is_log;        // the source has a log's own keys as its columns, which need mapping
     atomic_bool has_warned;
 } Input;
 
@@ -125,6 +127,7 @@ static bool needs_mapping(const Node *node) {
 
 static bool input_configure(Node *node, Error *error) {
     const Part *part = node->self;
+    ((Input *)node->self)->started_at = session_clock() / 1000000;
     node->dead_letter = NULL;
     transform_expect(node, part->step->schema);
     return transform_add_input(node, part->origin->key, part->origin, error);
@@ -136,6 +139,7 @@ static bool input_plan(Node *node, Error *error) {
     node->schema = input->part.step->schema;
     node->shows_op = false;
     input->time_field = schema_find(node->schema, TEXT("eventtimestamp"), true);
+    input->received_field = schema_find(node->schema, TEXT("receivedtimestamp"), true);
     input->is_log = needs_mapping(node);
     if (input->is_log)
         return true;
@@ -174,20 +178,48 @@ static bool check_inserts(Task *task, Error *error) {
     return true;
 }
 
-// Each row moves the watermark when the next one comes, which may show that its time is wrong.
-static bool find_cuts(Local *local, Error *error) {
-    const Input *input = local->events.input;
-    Outlet *outlet = &local->outlet;
-    int64_t delay = input->part.operation->delay;
-    int64_t watermark = WATERMARK_NONE, last_cut = WATERMARK_NONE, previous = WATERMARK_NONE;
-    Value *times = arena_array(&local->events.arena, Value, local->events.rows.count);
+// Whether a row had no time, as a line of a stack trace has none, and got that of its reading.
+static bool is_by_clock(Events *events, size_t row, int64_t time) {
+    const Input *input = events->input;
+    Value received;
+    return time >= input->started_at && input->received_field != SIZE_MAX &&
+           rows_cell(&events->rows, row, input->received_field, &received, &(Error){0}) &&
+           !value_is_null(received) && received.integer == time;
+}
+
+static bool is_valid_time(Value time) {
+    return !value_is_null(time) && time.integer >= -MAX_EVENT_TIME &&
+           time.integer <= MAX_EVENT_TIME;
+}
+
+static bool read_times(Local *local, Error *error) {
+    Events *events = &local->events;
+    Value *times = arena_array(&events->arena, Value, events->rows.count);
     if (!times)
         return error_set_memory(error);
-    for (size_t row = 0; row < local->events.rows.count; row++) {
-        if (!rows_cell(&local->events.rows, row, input->time_field, &times[row], error))
+    bool has_own = false;
+    for (size_t row = 0; row < events->rows.count; row++) {
+        if (!rows_cell(&events->rows, row, events->input->time_field, &times[row], error))
             return false;
-        int64_t time = times[row].integer;
-        if (value_is_null(times[row]) || time < -MAX_EVENT_TIME || time > MAX_EVENT_TIME)
+        has_own =
+            has_own || (is_valid_time(times[row]) && !is_by_clock(events, row, times[row].integer));
+    }
+    events->times = times;
+    local->outlet.is_by_clock = !has_own;
+    return true;
+}
+
+// Each row moves the watermark when the next one comes, which may show that its time is wrong.
+// Among rows with times of their own, one with the time of its reading moves nothing.
+static bool find_cuts(Local *local, Error *error) {
+    Events *events = &local->events;
+    Outlet *outlet = &local->outlet;
+    int64_t delay = events->input->part.operation->delay;
+    int64_t watermark = WATERMARK_NONE, last_cut = WATERMARK_NONE, previous = WATERMARK_NONE;
+    for (size_t row = 0; row < events->rows.count; row++) {
+        int64_t time = events->times[row].integer;
+        if (!is_valid_time(events->times[row]) ||
+            (!outlet->is_by_clock && is_by_clock(events, row, time)))
             continue;
         if (previous == WATERMARK_NONE)
             outlet->first_time = time;
@@ -201,7 +233,6 @@ static bool find_cuts(Local *local, Error *error) {
             buffer_append(&outlet->cuts, (Text){(const char *)&(Cut){row, watermark}, sizeof(Cut)});
         }
     }
-    local->events.times = times;
     outlet->watermark = watermark;
     outlet->last_time = previous;
     return buffer_check(&outlet->cuts, error);
@@ -228,7 +259,8 @@ static bool input_work(Task *task, Error *error) {
     task->output = &local->events.rows;
     if (local->events.input->is_log && !map_rows(task->node, &local->events, error))
         return false;
-    return check_inserts(task, error) && (!has_stage(task->node) || find_cuts(local, error));
+    return check_inserts(task, error) &&
+           (!has_stage(task->node) || (read_times(local, error) && find_cuts(local, error)));
 }
 
 static void input_release(Task *task) {

@@ -8,9 +8,14 @@
 
 #include <stdlib.h>
 
-// The kept rows of one feed and one key, oldest first.
+// A join on time takes so many new rows in a round, since SQLite compares each of them with all the
+// partners of the round that have its key.
+enum { TIMED_ROUND_SIZE = 64 };
+
+// The kept rows of one feed and one key, in the order in which they are due.
 typedef struct {
     Kept *first, *last;
+    Kept *finger;   // where the last search ended, which the next will be near; or NULL
     uint64_t round; // the last in which they were shown
     size_t size;
     char key[];
@@ -22,6 +27,7 @@ typedef struct {
     Buffer shown; // a pointer to each row in the tables, whose last column is a position in this
     uint64_t round;
     const Statement *running;
+    Arrivals waiting; // for a later round
 } Join;
 
 static bool is_timed(const Stage *stage) {
@@ -47,6 +53,17 @@ static bool find_bucket(Stage *stage, size_t feed, const Value *row, size_t side
     return true;
 }
 
+// The last of the bucket's rows that is due at `due` or earlier, or NULL.
+static Kept *find_last_due(Bucket *bucket, int64_t due) {
+    Kept *kept = bucket->finger && bucket->last->item.due > due ? bucket->finger : bucket->last;
+    while (kept && kept->next && kept->next->item.due <= due)
+        kept = kept->next;
+    while (kept && kept->item.due > due)
+        kept = kept->previous;
+    bucket->finger = kept ? kept : bucket->first;
+    return kept;
+}
+
 // A row with a NULL key can match nothing, and is in no bucket.
 static bool link_row(Stage *stage, Kept *kept, const Value *row, Error *error) {
     const Step *step = stage->part.step;
@@ -69,9 +86,10 @@ static bool link_row(Stage *stage, Kept *kept, const Value *row, Error *error) {
         }
     }
     kept->owner = bucket;
-    kept->previous = bucket->last;
-    *(bucket->last ? &bucket->last->next : &bucket->first) = kept;
-    bucket->last = kept;
+    kept->previous = find_last_due(bucket, kept->item.due);
+    kept->next = kept->previous ? kept->previous->next : bucket->first;
+    *(kept->previous ? &kept->previous->next : &bucket->first) = kept;
+    *(kept->next ? &kept->next->previous : &bucket->last) = kept;
     return true;
 }
 
@@ -80,6 +98,8 @@ static void drop_row(Join *join, Kept *kept) {
     if (bucket) {
         *(kept->previous ? &kept->previous->next : &bucket->first) = kept->next;
         *(kept->next ? &kept->next->previous : &bucket->last) = kept->previous;
+        if (bucket->finger == kept)
+            bucket->finger = kept->next;
     }
     if (bucket && !bucket->first) {
         hash_table_remove(&join->buckets[kept->feed], (Text){bucket->key, bucket->size});
@@ -108,10 +128,35 @@ static bool show_row(Stage *stage, Kept *kept, Error *error) {
 static int64_t find_due(Stage *stage, size_t feed, const Value *row) {
     const Step *step = stage->part.step;
     if (!is_timed(stage))
-        return stage->expires[feed] ? stage->now + stage->part.operation->ttl : WATERMARK_END;
+        return stage->expires[feed] ? stage->ttl_clock + stage->part.operation->ttl : WATERMARK_END;
     int64_t time = row[step->feeds.items[feed].time_column].integer;
     stage->late += time < stage->watermark;
     return time + step->reach[feed] + 1;
+}
+
+// Shows the partners whose times are within reach of the row's, unless the round has them already.
+static bool show_near(Stage *stage, Bucket *partners, const Kept *kept, Error *error) {
+    const int64_t *reach = stage->part.step->reach;
+    uint64_t round = ((const Join *)stage->state)->round;
+    const Kept *before = find_last_due(partners, kept->item.due - reach[kept->feed] - 1);
+    for (Kept *partner = before ? before->next : partners->first;
+         partner && partner->item.due <= kept->item.due + reach[1 - kept->feed];
+         partner = partner->next) {
+        if (partner->round != round && !show_row(stage, partner, error))
+            return false;
+        partner->round = round;
+    }
+    return true;
+}
+
+static bool show_all(Stage *stage, Bucket *partners, Error *error) {
+    uint64_t round = ((const Join *)stage->state)->round;
+    for (Kept *partner = partners->first; partner && partners->round != round;
+         partner = partner->next)
+        if (!show_row(stage, partner, error))
+            return false;
+    partners->round = round;
+    return true;
 }
 
 static bool take_row(Stage *stage, size_t feed, const Value *row, Error *error) {
@@ -123,12 +168,9 @@ static bool take_row(Stage *stage, size_t feed, const Value *row, Error *error) 
         return false;
     if (!partners)
         return true;
-    for (Kept *partner = partners->first; partner && partners->round != join->round;
-         partner = partner->next)
-        if (!show_row(stage, partner, error))
-            return false;
-    partners->round = join->round;
-    return show_row(stage, kept, error);
+    return (is_timed(stage) ? show_near(stage, partners, kept, error)
+                            : show_all(stage, partners, error)) &&
+           show_row(stage, kept, error);
 }
 
 static bool note_matches(Stage *stage, Error *error) {
@@ -141,13 +183,23 @@ static bool note_matches(Stage *stage, Error *error) {
     return false;
 }
 
-static bool join_take(Stage *stage, Arrivals rows, Error *error) {
+static bool join_take(Stage *stage, Arrivals rows, Error *error __attribute__((unused))) {
+    ((Join *)stage->state)->waiting = rows;
+    return true;
+}
+
+// Takes some of the rows that wait, and starts the query for them.
+static bool take_round(Stage *stage, Error *error) {
     Join *join = stage->state;
     const Step *step = stage->part.step;
     begin_round(stage);
-    for (const Value *row = rows.values; rows.count--; row += rows.width)
-        if (!take_row(stage, rows.feed, row, error))
+    Arrivals *rows = &join->waiting;
+    for (size_t room = is_timed(stage) ? TIMED_ROUND_SIZE : SIZE_MAX; room && rows->count; room--) {
+        if (!take_row(stage, rows->feed, rows->values, error))
             return false;
+        rows->values += rows->width;
+        rows->count--;
+    }
     if (!join->shown.size)
         return true;
     join->running = &step->result;
@@ -158,7 +210,7 @@ static bool join_take(Stage *stage, Arrivals rows, Error *error) {
 static bool expire(Stage *stage, Error *error) {
     Join *join = stage->state;
     const Step *step = stage->part.step;
-    int64_t time = is_timed(stage) ? stage->watermark : stage->now;
+    int64_t time = is_timed(stage) ? stage->watermark : stage->ttl_clock;
     begin_round(stage);
     for (Kept *kept; (kept = heap_peek(&join->rows, time));) {
         bool is_owed = step->is_outer[kept->feed] && !kept->is_matched;
@@ -175,11 +227,17 @@ static bool expire(Stage *stage, Error *error) {
 
 static bool join_give(Stage *stage, Error *error) {
     Join *join = stage->state;
-    do {
-        if (!stage_drain(stage, &join->running, error) || (!join->running && !expire(stage, error)))
+    for (;;) {
+        if (!stage_drain(stage, &join->running, error))
             return false;
-    } while (join->running && !stage_is_full(stage));
-    return true;
+        if (stage_is_full(stage))
+            return true;
+        bool has_waiting = join->waiting.count;
+        if (!(has_waiting ? take_round : expire)(stage, error))
+            return false;
+        if (!has_waiting && !join->running)
+            return true;
+    }
 }
 
 static bool join_save(Stage *stage, Buffer *out, Error *error) {

@@ -236,7 +236,7 @@ static bool gather_moment(Stage *stage, int64_t due, Error *error) {
             return false;
         if (stage->expires[0])
             heap_postpone(&over->series.by_due, &series->partition.item,
-                          stage->now + stage->part.operation->ttl +
+                          stage->ttl_clock + stage->part.operation->ttl +
                               (stage->part.step->counts_rows || stage->part.step->frame == INT64_MAX
                                    ? 0
                                    : stage->part.step->frame));
@@ -259,7 +259,7 @@ static void drop_series(Stage *stage, int64_t time) {
 
 static bool over_give(Stage *stage, Error *error) {
     Over *over = stage->state;
-    drop_series(stage, stage->now);
+    drop_series(stage, stage->ttl_clock);
     for (const Kept *first;
          !stage_is_full(stage) && (first = heap_peek(&over->waiting, stage->watermark));) {
         if (!gather_moment(stage, first->item.due, error))

@@ -109,32 +109,60 @@ size_t panes_search(const Panes *panes, int64_t start, int64_t end) {
     return low;
 }
 
+static void move_gap(Panes *panes, size_t index) {
+    Pane *first = (Pane *)(void *)panes->bytes.data + panes->dropped;
+    if (panes->gap_size && index < panes->gap)
+        memmove(first + index + panes->gap_size, first + index,
+                (panes->gap - index) * sizeof(Pane));
+    else if (panes->gap_size)
+        memmove(first + panes->gap, first + panes->gap + panes->gap_size,
+                (index - panes->gap) * sizeof(Pane));
+    panes->gap = index;
+}
+
+// Makes as much room as there are panes to move for it, so that an older file, whose panes all go
+// before those of a newer one, takes linear time.
+static bool open_gap(Panes *panes) {
+    size_t later = panes_count(panes) - panes->gap, size = later + 1;
+    if (!buffer_reserve(&panes->bytes, size * sizeof(Pane)))
+        return false;
+    Pane *gap = panes_at(panes, panes->gap);
+    memmove(gap + size, gap, later * sizeof *gap);
+    panes->bytes.size += size * sizeof *gap;
+    panes->gap_size = size;
+    return true;
+}
+
 Pane *panes_insert(Panes *panes, size_t index, int64_t start, int64_t end, Error *error) {
-    if (!buffer_reserve(&panes->bytes, sizeof(Pane))) {
+    move_gap(panes, index);
+    if (!panes->gap_size && !open_gap(panes)) {
         error_format_memory(error);
         return NULL;
     }
+    panes->gap++;
+    panes->gap_size--;
     Pane *pane = panes_at(panes, index);
-    memmove(pane + 1, pane, (panes_count(panes) - index) * sizeof *pane);
-    panes->bytes.size += sizeof *pane;
     *pane = (Pane){start, end};
     return pane;
 }
 
 // Panes leave at the front as a rule, and the others then move up only once in a while.
 Pane panes_remove(Panes *panes, size_t index) {
-    Pane *pane = panes_at(panes, index), removed = *pane;
-    if (index) {
-        panes->bytes.size -= sizeof *pane;
-        memmove(pane, pane + 1, (panes_count(panes) - index) * sizeof *pane);
-        return removed;
+    Pane removed = *panes_at(panes, index);
+    if (index || panes->gap == 0) {
+        move_gap(panes, index);
+        panes->gap_size++;
+    } else {
+        panes->dropped++;
+        panes->gap--;
     }
-    panes->dropped++;
-    if (panes->dropped >= panes_count(panes)) {
-        size_t size = panes_count(panes) * sizeof *pane;
-        memmove(panes->bytes.data, pane + 1, size);
-        panes->bytes.size = size;
-        panes->dropped = 0;
+    size_t count = panes_count(panes);
+    if (panes->dropped + panes->gap_size > 2 * count) {
+        move_gap(panes, count);
+        memmove(panes->bytes.data, panes->bytes.data + panes->dropped * sizeof(Pane),
+                count * sizeof(Pane));
+        panes->bytes.size = count * sizeof(Pane);
+        panes->dropped = panes->gap_size = 0;
     }
     return removed;
 }

@@ -43,15 +43,17 @@ void pane_clear(Grouper *grouper, Pane *pane);
 // lasts until the next insertion or removal.
 typedef struct {
     Buffer bytes;
-    size_t dropped; // so many at the front are gone
+    size_t dropped;       // so many at the front are gone
+    size_t gap, gap_size; // room before the pane `gap`, where the last one was inserted
 } Panes;
 
 static inline size_t panes_count(const Panes *panes) {
-    return panes->bytes.size / sizeof(Pane) - panes->dropped;
+    return panes->bytes.size / sizeof(Pane) - panes->dropped - panes->gap_size;
 }
 
 static inline Pane *panes_at(const Panes *panes, size_t index) {
-    return (Pane *)(void *)panes->bytes.data + panes->dropped + index;
+    return (Pane *)(void *)panes->bytes.data + panes->dropped + index +
+           (index >= panes->gap ? panes->gap_size : 0);
 }
 
 // The place of the first pane that does not come before such a one.

@@ -66,6 +66,7 @@ typedef struct {
     Buffer cuts;       // an input's
     int64_t watermark; // after its rows; for an input, by this batch alone and less its last row
     int64_t first_time, last_time; // an input's; WATERMARK_NONE if no row has one
+    bool is_by_clock;              // and each is only the time at which its row was read
     bool is_idle;                  // a stage's inputs are quiet, and it has given all that it held
     bool has_watermark;            // a stage has had a turn on this worker
     bool gave_rows;                // along with that watermark

@@ -1,9 +1,10 @@
 // A stage as a node: chooses its method, and saves and loads its state.
+#include "ext/functions/session.h"
 #include "pipeline/transforms/operation/stage_task.h"
 
 // Accumulators are saved as they lie in memory, so this changes when one of them does. Format 1 had
-// one watermark for each input, and no tracks.
-enum { STATE_FORMAT = 2 };
+// one watermark for each input, and no tracks. Format 2 had no `ttl_clock`.
+enum { STATE_FORMAT = 3 };
 
 enum { MAX_STATE_SIZE = 900 << 20 }; // SQLite stores no value above a billion bytes
 
@@ -43,6 +44,8 @@ static bool load(Stage *stage, const Node *node, Error *error) {
     if (format > 1)
         ok = ok && record_take_integer(&rest, &stage->last_due) &&
              record_take_integer(&rest, &stage->clock_mark);
+    if (format > 2)
+        ok = ok && record_take_integer(&rest, &stage->ttl_clock);
     for (size_t i = 0; ok && format > 1 && i < node->inputs.count; i++)
         ok = watermark_load(&stage->inputs[i].tracks, &rest);
     stage->late_before = stage->late;
@@ -60,6 +63,7 @@ static bool stage_save(Node *node, Buffer *out, Error *error) {
         record_append_integer(out, stage->inputs[i].mark);
     record_append_integer(out, stage->last_due);
     record_append_integer(out, stage->clock_mark);
+    record_append_integer(out, stage->ttl_clock);
     for (size_t i = 0; i < node->inputs.count; i++)
         watermark_save(&stage->inputs[i].tracks, out);
     if (!stage->method->save(stage, out, error))
@@ -78,6 +82,14 @@ static bool depends_on_timing(const Node *node) {
     return step->is_on_clock ||
            (node->pipeline->is_endless && (sources > 1 || transform_mixes_parts(node) ||
                                            step->is_timeless || step->kind == STEP_OVER));
+}
+
+static int64_t live_watermark(const Node *node) {
+    Text live = node_live_saved(node);
+    int64_t format, watermark;
+    return record_take_integer(&live, &format) && record_take_integer(&live, &watermark)
+               ? watermark
+               : WATERMARK_NONE;
 }
 
 static bool stage_open(Node *node, Error *error) {
@@ -102,6 +114,8 @@ static bool stage_open(Node *node, Error *error) {
     for (size_t i = 0; i < node->inputs.count; i++)
         stage->inputs[i].mark = WATERMARK_NONE;
     stage->reported_at = INT64_MIN / 2;
+    stage->now = stage->ttl_clock = session_clock() / 1000000;
+    stage->live_watermark = live_watermark(node);
     if ((stage->method->open && !stage->method->open(stage, error)) ||
         (node->saved.size && !load(stage, node, error)))
         return false;

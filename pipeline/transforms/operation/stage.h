@@ -60,19 +60,21 @@ struct Stage {
     const Method *method;
     void *state;
     int64_t watermark;
-    int64_t lag;    // how far behind the watermark a row that it gives may be; set by `open`
-    int64_t now;    // by the clock, in milliseconds
-    int64_t late;   // how many rows were too late
-    bool *expires;  // for each feed, whether it is endless, so that globalStateTtl applies
-    Task *task;     // whose turn it is
-    RowBuffer *out; // that task's
-    RowKey key;     // for stage_key
-    Value *values;  // for kept_values
+    int64_t lag;       // how far behind the watermark a row that it gives may be; set by `open`
+    int64_t now;       // by the clock, in milliseconds
+    int64_t ttl_clock; // the same, less the time in which the run was stopped or held up
+    int64_t late;      // how many rows were too late
+    bool *expires;     // for each feed, whether it is endless, so that globalStateTtl applies
+    Task *task;        // whose turn it is
+    RowBuffer *out;    // that task's
+    RowKey key;        // for stage_key
+    Value *values;     // for kept_values
 
     // The rest is not the method's.
     StageInput *inputs;
-    int64_t last_due;   // the watermark at which all that it holds will have been given
-    int64_t clock_mark; // the clock at the last checkpoint, less the delay
+    int64_t last_due;       // the watermark at which all that it holds will have been given
+    int64_t clock_mark;     // the clock at the last checkpoint, less the delay
+    int64_t live_watermark; // in a backfill, where the live run's stands
     const struct Move *taking;
     int64_t late_before, late_reported, reported_at;
 };
@@ -118,8 +120,9 @@ bool stage_drain(Stage *stage, const Statement **running, Error *error);
 // A row that waits in a heap. Its record (types/record.h) follows it.
 typedef struct Kept {
     HeapItem item;
-    struct Kept *previous, *next; // these three are the method's
+    struct Kept *previous, *next; // these four are the method's
     void *owner;
+    uint64_t round;
     uint32_t feed;
     bool is_matched;
     size_t size;

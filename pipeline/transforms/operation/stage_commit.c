@@ -14,7 +14,7 @@ static bool is_direct(const Stage *stage, size_t input) {
 
 // ---- The watermark
 
-// The watermark of an input that brings no rows now.
+// The watermark of an input, apart from what its rows say.
 static int64_t rowless_watermark(Task *task, size_t input) {
     const Node *node = task->node->inputs.items[input];
     const Outlet *outlet = part_outlet(task, input);
@@ -142,6 +142,10 @@ static bool make_move(Stage *stage, const Local *local, Move move, Error *error)
     if (move.input == NO_INPUT && stage->task->batch->follows_checkpoint &&
         stage->watermark < quiet_watermark(stage))
         stage->watermark = quiet_watermark(stage);
+    // A backfill has no timers, so it would keep the windows that the live run gave when quiet.
+    if (move.input == NO_INPUT && stage->task->batch->has_caught_up &&
+        stage->watermark < stage->live_watermark)
+        stage->watermark = stage->live_watermark;
     return true;
 }
 
@@ -159,8 +163,16 @@ static void begin_input(Stage *stage, size_t index) {
     } else {
         input->is_idle = !task->batch->has_more && outlet->has_watermark && outlet->is_idle;
     }
-    if (!has_rows)
+    if (!has_rows || is_direct(stage, index))
         stage_add_move(task->local, (Move){index, rowless_watermark(task, index)});
+}
+
+// Turns come several times a second, so after a longer gap the input has a backlog to catch up on.
+static void move_clocks(Stage *stage, int64_t now) {
+    enum { LONGEST_GAP_MS = 2000 };
+    int64_t gap = now - stage->now;
+    stage->ttl_clock += gap < 0 ? 0 : gap < LONGEST_GAP_MS ? gap : LONGEST_GAP_MS;
+    stage->now = now;
 }
 
 static bool begin_turn(Task *task, Error *error) {
@@ -170,7 +182,7 @@ static bool begin_turn(Task *task, Error *error) {
         return false;
     stage->task = task;
     stage->out = &local->out;
-    stage->now = task->session->now / 1000000;
+    move_clocks(stage, task->session->now / 1000000);
     for (size_t i = 0; i < task->node->inputs.count; i++) {
         begin_input(stage, i);
         if (!buffer_check(&stage->inputs[i].tracks.tracks, error))

@@ -13,7 +13,7 @@ static size_t count_tracks(const Watermark *watermark) {
 }
 
 static uint64_t origin_of(const Node *source) {
-    return marks_origin(text_of(source->name), TEXT(""));
+    return source_origin(source, TEXT(""));
 }
 
 // NULL if an edit has removed it.
@@ -110,11 +110,14 @@ int64_t watermark_begin(Watermark *watermark, const Batch *batch, const Outlet *
     watermark->now = now;
     forget_ended(watermark, batch);
     Track *track = track_of_batch(watermark, batch);
-    watermark->current = outlet && outlet->last_time != WATERMARK_NONE ? track : NULL;
+    bool has_times = track && outlet && outlet->last_time != WATERMARK_NONE &&
+                     !(outlet->is_by_clock && track->has_own_times);
+    watermark->current = has_times ? track : NULL;
     watermark->others = mark_of_others(watermark);
     if (!watermark->current)
         return WATERMARK_NONE;
     track->is_idle = false;
+    track->has_own_times |= !outlet->is_by_clock;
     track->heard_at = transform_listened(batch->source);
     confirm_leap(watermark, track, outlet->first_time);
     int64_t before = track->mark > outlet->watermark ? track->mark : outlet->watermark;
@@ -165,12 +168,15 @@ bool watermark_is_idle(const Watermark *watermark) {
 
 // ---- Checkpoints
 
+enum { IS_IDLE = 1, HAS_OWN_TIMES = 2 };
+
 void watermark_save(const Watermark *watermark, Buffer *out) {
     record_append_integer(out, (int64_t)count_tracks(watermark));
     for (size_t i = 0; i < count_tracks(watermark); i++) {
         const Track *track = &first_track(watermark)[i];
-        const int64_t numbers[] = {(int64_t)track->origin, (int64_t)track->source, track->mark,
-                                   track->leap, track->is_idle};
+        const int64_t numbers[] = {
+            (int64_t)track->origin, (int64_t)track->source, track->mark, track->leap,
+            (track->is_idle ? IS_IDLE : 0) | (track->has_own_times ? HAS_OWN_TIMES : 0)};
         for (size_t j = 0; j < COUNT_OF(numbers); j++)
             record_append_integer(out, numbers[j]);
     }
@@ -185,8 +191,12 @@ bool watermark_load(Watermark *watermark, Text *rest) {
         for (size_t i = 0; i < COUNT_OF(numbers); i++)
             if (!record_take_integer(rest, &numbers[i]))
                 return false;
-        Track track = {(uint64_t)numbers[0], (uint64_t)numbers[1], numbers[2], numbers[3],
-                       .is_idle = numbers[4]};
+        Track track = {(uint64_t)numbers[0],
+                       (uint64_t)numbers[1],
+                       numbers[2],
+                       numbers[3],
+                       .is_idle = numbers[4] & IS_IDLE,
+                       .has_own_times = numbers[4] & HAS_OWN_TIMES};
         buffer_append(&watermark->tracks, (Text){(const char *)&track, sizeof track});
     }
     return !watermark->tracks.failed;

@@ -7,9 +7,10 @@
 typedef struct {
     uint64_t origin, source; // see marks.h; `source` is the origin of that source without a part
     int64_t mark;
-    int64_t leap;     // the time of its last row, if the next must confirm it; or WATERMARK_NONE
-    int64_t heard_at; // on its source's transform_listened
-    bool is_idle;     // it holds nothing back
+    int64_t leap;       // the time of its last row, if the next must confirm it; or WATERMARK_NONE
+    int64_t heard_at;   // on its source's transform_listened
+    bool is_idle;       // it holds nothing back
+    bool has_own_times; // so the times of reading, which rows without one get, do not count
 } Track;
 
 // Zeroed, it is ready for watermark_open.

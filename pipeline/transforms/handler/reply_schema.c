@@ -1,4 +1,4 @@
-#include "pipeline/clients/http/reply_schema.h"
+#include "pipeline/transforms/handler/reply_schema.h"
 
 #include "ext/types/type_name.h"
 #include "pipeline/connector/transform.h"

@@ -9,10 +9,10 @@
 //         schema_override: {usd: Float64}
 #include "ext/codec/json/json.h"
 #include "pipeline/clients/http/endpoint.h"
-#include "pipeline/clients/http/reply_schema.h"
 #include "pipeline/config/fixture.h"
 #include "pipeline/connector/row_parser.h"
 #include "pipeline/connector/transform.h"
+#include "pipeline/transforms/handler/reply_schema.h"
 
 #include <stdio.h>
 
