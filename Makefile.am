@@ -71,12 +71,17 @@ libext_a_SOURCES = \
 	ext/chain/fetcher.c ext/chain/fetcher.h \
 	ext/chain/follower.c ext/chain/follower.h \
 	ext/chain/history.c ext/chain/history.h \
+	ext/chain/follower_state.h \
+	ext/chain/follower_take.c \
+	ext/chain/follower_thread.c \
 	ext/chain/node_head.c ext/chain/node_head.h \
 	ext/chain/prefetch.c ext/chain/prefetch.h \
 	ext/chain/provider.c ext/chain/provider.h \
 	ext/chain/reply.h \
 	ext/chain/row_maker.c ext/chain/row_maker.h \
 	ext/chain/rpc.c ext/chain/rpc.h \
+	ext/chain/rpc_reply.c \
+	ext/chain/rpc_state.h \
 	ext/chain/scan.c ext/chain/scan.h \
 	ext/chain/solana/block.c ext/chain/solana/block.h \
 	ext/chain/solana/node.c \
