@@ -675,7 +675,7 @@ check_PROGRAMS += tests/functions/declarations
 
 .PHONY: manual
 manual: tests/functions/declarations$(EXEEXT)
-	cd $(srcdir)/tests && TURBO_BUILD=$(abs_builddir) python3 -m functions.manual
+	cd $(srcdir)/tests && TURBO_BUILD=$(abs_builddir) PYTHONPATH=support python3 -m functions.manual
 
 # turbo-script, which turbo-shell starts to run a script, has its runtime.js compiled in.
 script_runtime = pipeline/transforms/script/host/runtime.js

@@ -68,9 +68,9 @@ bool sink_withhold(Node *node, const Marks *marks, Error *error);
 // In `open`: adds the marks of a position that was stored with state format 1.
 bool sink_migrate_position(const Node *node, Text position, Marks *marks, Error *error);
 
-// In `open`: it lacks rows from before the checkpoint, as `reason` says. True if a backfill will
+// In `open`: it `has` less than it had at the checkpoint, as `reason` says. True if a backfill will
 // bring them before the run goes on.
-bool sink_request_repair(Node *node, const Error *reason);
+bool sink_request_repair(Node *node, const Marks *has, const Error *reason);
 
 // It is about to write, so a failure no longer leaves everything as it was.
 void sink_note_write(const Node *node);

@@ -67,7 +67,8 @@ static bool check_resumed(const TableSink *sink, bool has_rows, Error *error) {
     bool knows_history = true;
     for (size_t i = 0; i < marks_count(&sink->position.marks); i++)
         knows_history &= marks_at(&sink->position.marks, i)->history != HISTORY_UNKNOWN;
-    return (knows_history && sink_request_repair(node, error)) || hint_at_rebuild(sink, error);
+    return (knows_history && sink_request_repair(node, &sink->position.marks, error)) ||
+           hint_at_rebuild(sink, error);
 }
 
 // A repair goes on from what is final, so it first takes back all else. The offsets of a backfill

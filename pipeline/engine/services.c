@@ -79,13 +79,20 @@ bool sink_request_resume(const Node *node) {
     return false;
 }
 
-bool sink_request_repair(Node *node, const Error *reason) {
-    // Its position does not say where a sink that came late began in a file or a source that has
-    // given nothing since.
-    bool may_lack_marks =
-        node->vertex->generation && (sink_has_many_sources(node) || transform_mixes_parts(node));
+// The position of a sink that an edit has added does not say where it began in a source or a file
+// that has given nothing since. A repair would give it those from their start.
+static bool knows_its_start(const Node *sink, const Marks *has) {
+    bool has_all_marks = !transform_mixes_parts(sink);
+    for (size_t i = 0; i < sink->vertex->sources.count; i++)
+        has_all_marks &=
+            marks_get(has, source_origin(sink->vertex->sources.items[i], TEXT(""))).history > 0;
+    return !sink->vertex->generation || has_all_marks ||
+           (!sink_has_many_sources(sink) && !transform_mixes_parts(sink));
+}
+
+bool sink_request_repair(Node *node, const Marks *has, const Error *reason) {
     if (node->pipeline->pass != PASS_LIVE || node->vertex->ancestry.is_unrepeatable ||
-        may_lack_marks || node->is_partitioned ||
+        node->is_partitioned || !knows_its_start(node, has) ||
         !graph_check_backfill(graph_of(node), node->name, &(Error){0}))
         return false;
     node_warn(node, "%s; reading those rows again", reason->message);

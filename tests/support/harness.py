@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-TOP = Path(__file__).resolve().parent.parent
+TOP = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TURBO_BUILD", TOP / "build")).resolve()
 SHELL = BUILD / "turbo-shell"
 EXTENSION = BUILD / "turbo"

@@ -5,11 +5,11 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-HERE = Path(__file__).parent
+TESTS = Path(__file__).parents[1]
 
 
 @cache
-def node_modules(folder=HERE):
+def node_modules(folder=TESTS):
     installed = folder / "node_modules/.installed.json"
     with open(folder / "package-lock.json") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # tests run in several processes
