@@ -123,14 +123,16 @@ static bool read_time(const TableColumn *column, const Type **type, Value *value
     return true;
 }
 
-// The column that a field goes into, as it is or as a part of a total.
+// The column that a field goes into, as it is or as a part of a total. The key of a row that is
+// added up goes into none, and has nothing to fit.
 static const TableColumn *column_of(const TableSink *body, size_t field) {
-    const TableColumn *column = body->table.columns.items;
+    static const TableColumn none = {0};
     if (!body->driver->folds_rows)
-        return column + field;
-    while (column->staged != field + 1)
-        column++;
-    return column;
+        return &body->table.columns.items[field];
+    for (size_t i = 0; i < body->table.columns.count; i++)
+        if (body->table.columns.items[i].staged == field + 1)
+            return &body->table.columns.items[i];
+    return &none;
 }
 
 bool postgres_writer_encode(Task *task, size_t row, char op, Buffer *out, Error *error) {
