@@ -287,6 +287,9 @@ def test_a_break_within_a_name_is_not_the_line_ending(folder, inside, end):
 
 def test_joined_json_files_may_each_have_a_byte_order_mark(folder):
     assert folder.read(folder.put("t.jsonl", f"\ufeff{LINES}" * 2)) == ROWS * 2
+    for whole in (ROWS, ROWS[0]):
+        joined = folder.put("t.json", f"\ufeff{json.dumps(whole, indent=2)}\n" * 2)
+        assert folder.read(joined) == (ROWS if whole is ROWS else [whole]) * 2
 
 
 def test_a_blank_before_a_quote_is_named(folder):

@@ -9,21 +9,33 @@ static char newline_of(const Layout *layout) {
     return ((const TextLayout *)layout->details)->newline;
 }
 
+Text json_skip_blank(Text text) {
+    do {
+        while (text.size && ascii_is_space(text.data[0]))
+            text = text_drop(text, 1);
+    } while (text_consume(&text, UTF8_BYTE_ORDER_MARK));
+    return text;
+}
+
 // ---- An array, or objects one after another
 
 // What may come next between the elements of a JSON array.
 typedef enum { EXPECT_ARRAY, EXPECT_FIRST, EXPECT_COMMA, EXPECT_ELEMENT } Expectation;
 
-// Passes over white space and the array's punctuation, from `offset` on.
+// Passes over blanks and the array's punctuation, from `offset` on. The text may end within a byte
+// order mark.
 static size_t pass_punctuation(Text text, size_t offset, Expectation *expected) {
     for (; offset < text.size; offset++) {
         char byte = text.data[offset];
+        Text mark = text_take(text_drop(text, offset), UTF8_BYTE_ORDER_MARK.size);
         if (byte == '[' && *expected == EXPECT_ARRAY)
             *expected = EXPECT_FIRST;
         else if (byte == ',' && *expected == EXPECT_COMMA)
             *expected = EXPECT_ELEMENT;
         else if (byte == ']' && (*expected == EXPECT_FIRST || *expected == EXPECT_COMMA))
             *expected = EXPECT_ARRAY;
+        else if (text_starts_with(UTF8_BYTE_ORDER_MARK, mark))
+            offset += mark.size - 1;
         else if (!ascii_is_space(byte))
             break;
     }
@@ -85,7 +97,7 @@ size_t json_spanning_size(Text text, size_t line_size) {
 static size_t last_record_start(Text lines, char newline) {
     for (const char *end; (end = memrchr(lines.data, newline, lines.size));) {
         Text before = text_trim(text_between(lines.data, end));
-        Text after = text_trim(text_between(end, lines.data + lines.size));
+        Text after = json_skip_blank(text_between(end, lines.data + lines.size));
         if (text_starts_with(after, TEXT("{")) && before.size &&
             !strchr(",:[", before.data[before.size - 1]))
             return (size_t)(after.data - lines.data);
@@ -106,17 +118,11 @@ static size_t whole_lines(Text text, bool starts_with_record, char newline) {
     size_t start = last_record_start(lines, newline);
     if (start == 0 && !starts_with_record)
         return 0;
-    Text rest = text_drop(lines, start);
-    while (rest.size) {
-        if (ascii_is_space(rest.data[0])) {
-            rest = text_drop(rest, 1);
-            continue;
-        }
-        if (is_unfinished_object(rest))
-            break;
+    Text rest = json_skip_blank(text_drop(lines, start));
+    while (rest.size && !is_unfinished_object(rest)) {
         size_t line = (size_t)((const char *)memchr(rest.data, newline, rest.size) - rest.data);
         size_t spanning = json_spanning_size(rest, line);
-        rest = text_drop(rest, spanning ? spanning : line);
+        rest = json_skip_blank(text_drop(rest, spanning ? spanning : line));
     }
     return lines.size - rest.size;
 }
@@ -158,8 +164,7 @@ static bool measure_first(const Layout *layout, Text *records, size_t count, Err
     if (json->framing == FRAMING_LINES && byte_count(*records, json->text.newline) < count)
         return true;
     Text rest = text_trim(*records);
-    for (; count > 0 && rest.size; count--) {
-        rest = text_trim(rest);
+    for (; count > 0 && (rest = json_skip_blank(rest)).size; count--) {
         size_t size = measure_record(json, rest);
         rest = text_drop(rest, size ? size : 1);
     }

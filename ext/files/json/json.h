@@ -26,6 +26,10 @@ typedef struct {
 // cut.c
 ReadStatus json_open_file(Splitter *splitter, Layout *layout, Arena *arena, Error *error);
 
+// What follows the white space and byte order marks at the start of `text`. Files that were joined
+// with `cat` may each begin with such a mark.
+Text json_skip_blank(Text text);
+
 // The size of the valid object that `text` starts with, if it runs past its first line; else 0.
 size_t json_spanning_size(Text text, size_t line_size);
 

@@ -90,12 +90,7 @@ static bool json_cell(Rows *base, size_t row, size_t column, Value *value, Error
 
 bool json_next_record(const JsonRows *rows, Record *record) {
     const JsonLayout *json = rows->base.layout->details;
-    Text rest = text_drop(rows->base.text, record->end);
-    // Files that were joined with `cat` may each begin with a byte order mark.
-    do {
-        while (rest.size && ascii_is_space(rest.data[0]))
-            rest = text_drop(rest, 1);
-    } while (text_consume(&rest, UTF8_BYTE_ORDER_MARK));
+    Text rest = json_skip_blank(text_drop(rows->base.text, record->end));
     if (rest.size == 0)
         return false;
     size_t size;
