@@ -1,8 +1,10 @@
-// What the bind_*.c files share.
+// The binder turns a Syntax (syntax.h) into a Query (query.h). It resolves names and overloads,
+// gives every expression a type, and makes every conversion explicit. This header is shared by the
+// bind_*.c files, and has a section for each.
 //
-// A function that fails sets the error and gives NULL or false. Those that make an expression out
-// of others give NULL if one of those is NULL, so calls may nest unchecked. Running out of memory
-// sets no error: rewrite_bind sees it in the arena.
+// A function that fails sets the binder's error, and returns NULL or false. A function that builds
+// an expression from others returns NULL if any of them is NULL, so calls can be nested without
+// checks in between. Running out of memory sets no error here: rewrite_bind finds it in the arena.
 #pragma once
 
 #include "ext/base/hash_table.h"
@@ -13,20 +15,20 @@
 enum { BINDER_MAX_NODES = 2000000 };
 #define NO_COLUMN SIZE_MAX
 
-// What a clause may hold besides scalar expressions.
+// Flags for what a clause may contain besides scalar expressions.
 enum { ALLOW_AGGREGATE = 1 << 0, ALLOW_WINDOW = 1 << 1, ALLOW_UNNEST = 1 << 2 };
 
-// What names mean in one SELECT.
+// The names that are visible in one clause of a SELECT.
 typedef struct Scope {
     BoundColumns columns;
-    const Select *aliases; // whose select list may be named here, or NULL
+    const Select *aliases; // the SELECT whose aliases are visible here, or NULL
     bool prefers_aliases;
     const char *clause; // for messages
     unsigned allowed;
     const struct Enclosing *enclosing;
 } Scope;
 
-// The way out of a subquery, to the scope in which it stands.
+// Links a subquery to the scope that contains it, for resolving correlated names.
 typedef struct Enclosing {
     const Scope *scope;
     Expr *subquery;
@@ -37,8 +39,8 @@ typedef struct {
     Dialect dialect;
     const Query **ctes; // by index
     const Enclosing *enclosing;
-    VECTOR(Overloads) functions; // those met so far
-    size_t offset;               // of what is being bound; new nodes and errors get it
+    VECTOR(Overloads) functions; // a cache of the functions looked up so far
+    size_t offset;               // of the syntax being bound; new nodes and errors get it
     size_t node_count, source_count;
     HashTable warned; // the offsets that have had a warning
     bool names_op, reads_once;
@@ -48,11 +50,11 @@ typedef struct {
 
 #define binder_push(binder, vector, ...) vector_push((binder)->arena, vector, __VA_ARGS__)
 
-// These give NULL, which is also false, to be returned.
+// Both return NULL, which also converts to false, so a caller can write `return binder_fail(…)`.
 PRINTF_LIKE(2) void *binder_fail(Binder *binder, const char *format, ...);
-void *binder_locate(Binder *binder); // gives the offset to an error that something else has set
+void *binder_locate(Binder *binder); // adds the current offset to an error that is already set
 
-// Passes a warning on, once for its offset. False when memory has run out.
+// Reports a warning, at most once for each offset. False when memory has run out.
 bool binder_warn(Binder *binder, Error *warning);
 
 // A short list of expressions, which lasts to the end of the block.
@@ -69,7 +71,7 @@ Expr *expr_type_name(Binder *binder, const Type *type);
 Expr *expr_column(Binder *binder, const Source *source, size_t column, const Type *type);
 Expr *expr_test(Binder *binder, const char *name, Exprs arguments); // an operator giving BOOLEAN
 
-// Replaces each expression by what `change` makes of it.
+// Replaces each expression with the result of calling `change` on it.
 bool exprs_map(Binder *binder, Exprs exprs, Expr *(*change)(Binder *, Expr *));
 
 Source *query_add_source(Binder *binder, Query *query, Source source);
@@ -77,7 +79,7 @@ Source *query_add_unnest(Binder *binder, Query *query, Exprs lists);
 bool query_add_column(Binder *binder, Query *query, BoundColumn column);
 size_t query_visible_count(const Query *query);
 
-// A new query that gives all of `input`'s columns.
+// A new query that selects all of `input`'s columns.
 Query *query_over(Binder *binder, const Query *input);
 
 // ---- bind_portable.c
@@ -85,51 +87,56 @@ Query *query_over(Binder *binder, const Query *input);
 // Reports something that Goldsky does not have, for --portable. `instead` may be NULL.
 void binder_note_extension(Binder *binder, size_t offset, const char *what, const char *instead);
 
-// The same for a CAST that was written, if its type is ours.
+// The same for an explicit CAST to a type that Goldsky lacks.
 void binder_note_cast(Binder *binder, const Type *type);
 
-// The same for all that shows in the syntax: functions, and what the parser has marked.
+// The same for everything that the syntax alone shows: functions, and forms that the parser marked.
 void binder_note_extensions(Binder *binder, const Syntax *syntax);
 
 // ---- bind_abi.c
 
-// If `expr` is a fetch_abi whose text can be had now, makes `argument` that literal.
+// If `expr` is a call of fetch_abi that can be evaluated now, sets `argument` to the ABI's text, as
+// if it were a literal.
 bool binder_fetch_abi(Binder *binder, const Expr *expr, bool may_download, Argument *argument);
 
-// Warns of the names and indexes in one SELECT that a decoder's ABI does not have.
+// Warns if a SELECT uses an event name or a parameter index that a decoder's ABI does not have.
 bool binder_check_abi_uses(Binder *binder, const Query *query);
 
 // ---- bind_cast.c
 
 Expr *bind_number(Binder *binder, Text spelling);
-Expr *expr_cast(Binder *binder, Expr *operand, const Type *type, bool is_lenient); // as written
-Expr *expr_coerce(Binder *binder, Expr *operand, const Type *type); // where the user wrote none
+Expr *expr_cast(Binder *binder, Expr *operand, const Type *type, bool is_lenient); // explicit
+Expr *expr_coerce(Binder *binder, Expr *operand, const Type *type);                // implicit
 Expr *expr_condition(Binder *binder, Expr *operand, const char *clause);
 
-// A literal such as 1e24 is a DOUBLE, but keeps its digits if an exact type is `wanted` and has
-// room for them; or, among `exprs`, if one of them is of an exact type. But beside a 256-bit
-// integer, one with a decimal point asks for fractions, unless they are only compared.
+// A literal such as 1e24 is a DOUBLE, which would round it. These turn it into an exact number
+// where the context calls for one.
+//
+// The first does so if `wanted` is an exact type with room for its digits. The second does so if
+// any of `exprs` has an exact type. Beside a 256-bit integer, a literal with a decimal point stays
+// a DOUBLE, since it asks for a fraction, unless the values are only compared.
 void expr_keep_exact(Binder *binder, Expr *expr, const Type *wanted);
 bool exprs_keep_exact(Binder *binder, Exprs exprs, bool are_compared);
 
-// Casts them all, in place, to the type that it gives. `what` names them in a message.
+// Casts the expressions, in place, to their common type, and returns that type. `what` names them
+// in an error.
 const Type *exprs_unify(Binder *binder, Exprs exprs, TextCoercion text, const char *what);
 
-// Something that SQLite compares and sorts as `operand`'s type does.
+// Wraps `operand`, if necessary, so that SQLite compares and sorts it in its type's order.
 Expr *expr_comparable(Binder *binder, Expr *operand);
 
-// Both of those, in place, for values that are compared with one another.
+// Applies exprs_unify and expr_comparable, in place, to values that are compared with each other.
 bool exprs_make_comparable(Binder *binder, Exprs exprs, const char *what);
 
 // ---- bind_hex.c
 
 const Type *hex_literal_type(Text text);
 
-// Gives a call or a `||` that cuts or joins hex the type that says so.
+// If a call or a `||` slices or concatenates lower-case hex, marks its result as such hex too.
 Expr *expr_follow_hex(Binder *binder, Expr *expr);
 
-// Lets checksummed literals among the operands of a comparison, or the arguments of a function that
-// compares, match lower-case hex. The list of an IN may grow.
+// Rewrites checksummed literals so that they match lower-case hex: the first in the operands of a
+// comparison, and the second in the arguments of a function that compares. An IN list may grow.
 bool exprs_match_hex(Binder *binder, Exprs *operands, bool is_in_list);
 bool call_match_hex(Binder *binder, Expr *call);
 
@@ -140,7 +147,8 @@ bool call_match_hex(Binder *binder, Expr *call);
 bool columns_find(Binder *binder, BoundColumns columns, const Name *table, const Name *name,
                   BoundColumn **found);
 
-// The first column, even a hidden one, of exactly that name; and the same, or else in any case.
+// Both return the first column with exactly that name, even a hidden one. If there is none, the
+// second also accepts another letter case.
 const BoundColumn *columns_find_named(BoundColumns columns, Text name);
 const BoundColumn *columns_find_carried(BoundColumns columns, Text name);
 
@@ -164,7 +172,7 @@ Expr *expr_compare(Binder *binder, const char *name, Exprs operands);
 Expr *bind_expression(Binder *binder, const Scope *scope, const Node *node);
 bool bind_expressions(Binder *binder, const Scope *scope, Nodes nodes, Exprs *exprs);
 
-// NULL also if there is no `node`.
+// Also returns NULL, without an error, if `node` is NULL.
 Expr *bind_condition(Binder *binder, Scope scope, const Node *node, const char *clause);
 Expr *expr_sort_key(Binder *binder, Expr *operand, const SortNode *sort);
 
@@ -175,27 +183,31 @@ bool columns_rename(Binder *binder, BoundColumns columns, Names names);
 Expr *expr_unnestable(Binder *binder, Expr *operand); // as a list
 bool query_read_once(Binder *binder, Query *query);
 
-// ---- bind_stage.c. Each of these moves a part of `query`'s work into stages below it. Its `where`
-// goes with that part, and `after`, which may be NULL, takes its place. `pending` is a condition
-// for a later stage, which is rewritten along with the columns.
+// ---- bind_stage.c
+//
+// Each of these splits a SELECT: it moves one part of `query`'s work into new stages, which `query`
+// then reads. The query's `where` moves with that part, and `after`, which may be NULL, becomes the
+// new `where`. `pending` is a condition for a still later stage, such as QUALIFY. It is rewritten
+// to read the new stages, as the columns are.
 
 bool stage_groups(Binder *binder, Query *query, Exprs keys, Expr *after, Expr **pending);
 bool stage_windows(Binder *binder, Query *query, Expr *after);
 bool stage_unnests(Binder *binder, Query *query);
 Query *stage_distinct(Binder *binder, const Query *input);
 
-// Moves the joins so far into a stage, and has `columns` read that.
+// Moves the joins so far into a stage, and rewrites `columns` to read from it.
 bool stage_joins(Binder *binder, Query *query, BoundColumns columns);
 
 // ---- bind_select.c, bind_set.c, bind_query.c
 
-// `sort_columns` gets the result's column for each key of ORDER BY, which may be a hidden one.
+// For each key of ORDER BY, `sort_columns` receives the index of its result column, which may be a
+// hidden one.
 Query *bind_select(Binder *binder, const Select *select, size_t *sort_columns);
 Query *bind_set(Binder *binder, const Select *select);
 Query *bind_query(Binder *binder, const Select *select);
 
-// The result column that a key of ORDER BY names or numbers, or NO_COLUMN.
+// Finds the result column that a key of ORDER BY refers to by name or position, or NO_COLUMN.
 bool find_sort_column(Binder *binder, const Query *query, const Node *key, size_t *column);
 
-// The names of the columns that a streaming query carries along, one by one; `_gs_op` is last.
+// Iterates over the names of the columns that a streaming query always passes on. `_gs_op` is last.
 bool binder_carried(const Binder *binder, size_t index, Text *name);

@@ -1,12 +1,15 @@
-// What the emit_*.c share. Running out of memory is sticky, in the buffer or
-// the arena, so nothing here checks for it.
+// The emitter writes a planned query as SQLite's SQL. This header is shared by the emit_*.c files.
+//
+// Nothing here checks for running out of memory. The buffer and the arena remember that failure,
+// and the caller checks them once at the end.
 #pragma once
 
 #include "ext/rewrite/plan.h"
 
 enum { EMIT_MAX_SIZE = 128 << 20 };
 
-// A call that indexes a list, and the table that holds the list for it. See emit_index.c.
+// A call that indexes a list, and the extra table (its holder) that computes the list for it. See
+// emit_index.c.
 typedef struct {
     const Expr *call;
     const Source *after; // the holder's place in its stage
@@ -19,7 +22,7 @@ typedef struct {
     size_t count;
 } SourcesInScope;
 
-// An expression that was too deep for where it stood. It becomes the CTE xN.
+// An expression that is nested too deeply for SQLite's parser. It is moved into the CTE xN.
 typedef struct {
     const Expr *expr;
     SourcesInScope sources;
@@ -43,10 +46,10 @@ static inline void emit(Emitter *emitter, const char *sql) {
     buffer_append_string(emitter->out, sql);
 }
 
-// Whether a batch table can test `term` itself: it compares one of its columns with a literal.
+// Whether the scan can test `term` itself, because it compares a scanned column with a literal.
 bool emit_is_table_test(Emitter *emitter, const Expr *term);
 
-// The decoding, if `term` says that one IS NOT NULL; else NULL.
+// If `term` is `DECODING IS NOT NULL`, returns that decoding; otherwise NULL.
 const Expr *emit_tested_decoding(const Expr *term);
 
 // ---- emit_site.c
@@ -54,23 +57,25 @@ const Expr *emit_tested_decoding(const Expr *term);
 // The text of a call's site, and the arguments that are passed with it.
 Text expr_site(const Expr *call, Arena *arena, Exprs *passed);
 
-// The same if `expr` is an Extraction, and sets what it looks into; else empty.
+// If `expr` extracts a part of a value, returns its call site and sets `*whole` to that value.
+// Otherwise returns empty text.
 Text expr_extraction_site(const Expr *expr, Arena *arena, const Expr **whole);
 
-// The column that a table offers for `expr`, with the table's source; else NULL.
+// If a scan can supply `expr` as an extra column, returns that column and sets `*source` to the
+// scan. Otherwise returns NULL.
 const Extraction *expr_as_column(const Expr *expr, Arena *arena, const Source **source);
 
 const Expr *expr_without_idle_casts(const Expr *expr);
 
 // ---- emit_index.c
 
-// Before any part of a step is emitted.
+// Finds the step's Indexings. Call it before emitting any part of the step.
 void emit_find_indexings(Emitter *emitter, const PlanStep *step);
 
 // Emits the holders that follow a source.
 void emit_holders(Emitter *emitter, const Source *after);
 
-// What to emit for `call`.
+// Returns the expression to emit for `call`, which reads its holder if it has one.
 const Expr *emit_use_holders(Emitter *emitter, const Expr *call);
 
 // ---- emit_constants.c. Each gives what to emit in the place of its first argument.
@@ -80,5 +85,6 @@ const Expr *expr_split_list(const Expr *call, Arena *arena);
 
 // ---- emit_result.c
 
-// Fills all but the statement's `sql`, and gives the query to emit. NULL when memory has run out.
+// Takes out of the query the result columns that need no computing. It fills in all of the
+// statement but `sql`, and returns the query that is left to emit. NULL when memory has run out.
 const Query *emit_lift_results(const Query *query, Statement *statement, Arena *arena);

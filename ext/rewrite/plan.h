@@ -1,14 +1,18 @@
-// The stages of a statement in the order of their need, and which of their columns are used.
-// SQLite computes every column of a fenced stage, so the others must be left out.
+// Plans a bound query for emitting. The plan lists the query's stages so that each comes before
+// those that read it, pushes filters down, and finds which columns of each stage are used.
+//
+// Unused columns matter because most stages are emitted with a fence (`LIMIT -1 OFFSET 0`), which
+// stops SQLite from inlining them. SQLite computes every column of a fenced stage, needed or not.
 #pragma once
 
 #include "ext/base/hash_table.h"
 #include "ext/rewrite/query.h"
 
-// SQLite copies a stage for each mention of it, and recurses into each.
+// SQLite copies a stage for each reference to it, and recurses into each copy. A step's weight is
+// the size of that expansion, and its height is the depth. Past these limits a query is refused.
 enum { PLAN_MAX_WEIGHT = 20000, PLAN_MAX_HEIGHT = 950 };
 
-// A longer run of AND, OR, || or coalesce is emitted as a tree.
+// A chain of AND, OR, || or coalesce with more operands than this is emitted as a tree.
 enum { PLAN_CHAIN_SIZE = 32 };
 
 typedef struct {
@@ -16,14 +20,14 @@ typedef struct {
     size_t number;
     size_t weight, height;
     size_t reader_count;
-    bool is_cte, is_arm; // neither if it is the root, or if nothing uses it
-    bool gives_rowid;    // that of its first source, after its columns
+    bool is_cte, is_arm; // how it is emitted; neither if it is the root or is unused
+    bool gives_rowid;    // it also returns its first source's rowid, after its columns
     Exprs terms;         // of its WHERE, after plan_move_filters
-    bool *uses;          // by column; arms share their set's
+    bool *uses;          // whether each column is used; a set's arms share one array
 
-    // Only after edit_replan.
+    // These are set only by edit_replan.
     bool is_correlated; // it, or a stage inside it, reads a column of an enclosing query
-    size_t reach;       // the highest number among the sources that those read
+    size_t reach;       // the highest number among the enclosing sources that it reads
 } PlanStep;
 
 typedef struct {
@@ -31,22 +35,25 @@ typedef struct {
     HashTable by_query;
     Arena *arena;
     Error *error;
-    bool is_unlimited; // in weight and height
+    bool is_unlimited; // do not enforce the limits of weight and height
 } Plan;
 
-// `plan` has its arena and error, and needs plan_free whether or not this succeeds.
-// With `gives_rowid`, so do all steps from the root to a table.
+// The caller sets the plan's `arena` and `error`, and must call plan_free even if this fails. With
+// `gives_rowid`, every step from the root down to the input table also returns that table's rowid.
 bool plan_make(Plan *plan, const Query *root, bool gives_rowid);
 PlanStep *plan_step(const Plan *plan, const Query *query);
 void plan_free(Plan *plan);
 
-// Moves what it can of a step's WHERE into the steps that it reads. False when memory has run out.
+// Pushes the terms of a step's WHERE into the steps that it reads, where that is safe. False when
+// memory has run out.
 bool plan_move_filters(const Plan *plan, PlanStep *step);
 
-// Whether it is quick, and never the cause of an error: it may be evaluated twice, or on more rows.
+// Whether an expression is cheap and cannot fail, so that it may be evaluated twice, or on rows
+// that a filter would have dropped.
 bool plan_is_light(const Expr *expr);
 
-// $1, $2, …: a text that is bound when the query runs. Its `column` counts from 0.
+// Whether it is one of $1, $2, …, which are bound as text when the query runs. A parameter's
+// `column` is its index, from 0.
 static inline bool expr_is_parameter(const Expr *expr) {
     return expr->kind == EXPR_NATIVE && expr->name.size && expr->name.data[0] == '$';
 }
@@ -54,5 +61,6 @@ static inline bool expr_is_parameter(const Expr *expr) {
 // A copy of one node and of its list of arguments. NULL when memory has run out.
 Expr *expr_copy_node(const Expr *expr, Arena *arena);
 
-// Whether it decodes a log in the columns of a scan, which can do that itself, once for each row.
+// Whether it decodes a log straight from a scan's columns. The scan can then do the decoding
+// itself, once for each row.
 bool expr_is_decoding(const Expr *expr);

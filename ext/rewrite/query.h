@@ -1,6 +1,9 @@
-// A bound query: every name is resolved, every expression has a type, and every conversion is
-// spelt out. Each Query is one simple SELECT, so what the user wrote as one may be several stages,
-// each reading the one before.
+// The binder's output. In a bound query, every name is resolved, every expression has a type, and
+// every conversion is explicit.
+//
+// Each Query is one simple SELECT, called a stage. A SELECT that the user wrote may become several
+// stages, each reading the one before: for example one that groups, one that computes window
+// functions, and one that sorts.
 #pragma once
 
 #include "ext/rewrite/syntax.h"
@@ -14,16 +17,16 @@ typedef struct Source Source;
 typedef VECTOR(Expr *) Exprs;
 
 typedef enum {
-    EXPR_CONSTANT,  // `value`; `name` has a number's spelling, or how bytes began
+    EXPR_CONSTANT,  // `value`; `name` keeps a number's spelling, or the prefix of bytes
     EXPR_COLUMN,    // `column` of `source`
     EXPR_CALL,      // of our `function`
     EXPR_NATIVE,    // of SQLite's function `name`
     EXPR_OPERATOR,  // `name`: a comparison, AND, OR, NOT, ||, BETWEEN, IN, IN QUERY, EXISTS
     EXPR_CASE,      // as NODE_CASE
-    EXPR_SUBQUERY,  // `query`; the arguments are the very nodes in it that read outer columns
+    EXPR_SUBQUERY,  // `query`; the arguments point at its nodes that read outer columns
     EXPR_AGGREGATE, // a call, then any filter
     EXPR_WINDOW,    // a call, its EXPR_KEYs, then any filter; `name` is the frame
-    EXPR_KEY,       // sorts in the direction that `name` says; without one, it partitions
+    EXPR_KEY,       // a sort key, whose direction is `name`; without one, a partition key
     EXPR_UNNEST,    // in a select list, until it becomes a Source
 } ExprKind;
 
@@ -38,35 +41,36 @@ struct Expr {
     const Source *source;
     size_t column;
     const Query *query;
-    bool is_pinned;   // a constant that stands in its call's site (functions/site.h)
+    bool is_pinned;   // a constant that is written into its call's site (functions/site.h)
     bool is_distinct; // of a native count
     bool has_filter;
 };
 
-// Set only by plan_lookup.h. The source's stage ends in a column for each key, and is computed
-// beforehand. The source then gives the rows in which those columns equal `keys`.
+// Makes a source a hash lookup; only plan_lookup.h sets it. The source's stage is computed
+// beforehand, and its last columns are the keys. For each outer row, the source then returns the
+// rows in which those columns equal `keys`.
 typedef struct {
     bool is_lookup;
     Exprs keys;
     uint32_t null_keys; // a bit for each key in which NULL equals NULL
-    bool answers_in;    // it gives one row instead, whose first column says whether the key is IN
+    bool answers_in;    // it returns one row instead, whose first column is the result of IN
 } SourceLookup;
 
-// What a query reads: another query, lists to unnest, or else a table.
+// One item of a FROM clause: another query, lists to unnest, or else a table.
 struct Source {
-    size_t number; // tells it from any other that is in scope
+    size_t number; // unique among the sources in scope
     const Query *query;
     Exprs lists; // column 0 is the position, and the elements follow
     Relation table;
-    JoinKind join; // with those before it
+    JoinKind join; // how it is joined to the sources before it
     Expr *condition;
     SourceLookup lookup;
 };
 
 typedef enum {
     COLUMN_VISIBLE,
-    COLUMN_QUALIFIED, // one side of USING, which only `table.name` reaches
-    COLUMN_HIDDEN,    // carried along, and reached by no name
+    COLUMN_QUALIFIED, // one side of USING, which is visible only as `table.name`
+    COLUMN_HIDDEN,    // passed on between stages, but not visible by any name
 } Visibility;
 
 // A column of a result, or one that is in scope.
@@ -75,7 +79,7 @@ typedef struct {
     Expr *value; // in a set's result, only its type and offset count
     Text table;
     Text alias;      // as in a Field
-    Text spare_name; // for when another column of the statement's result has taken `name`
+    Text spare_name; // used if another column of the statement's result is called `name`
     Visibility visibility;
     Text dotted_table; // `a.b`, where `table` is only its last part
     bool is_element;   // of UNNEST(…) AS name, so that `name.*` spreads it
@@ -93,10 +97,10 @@ struct Query {
     bool is_limited;
     int64_t limit, skip;
 
-    SetKind set; // in place of all but `columns`; never SET_UNION
+    SetKind set; // if set, only `columns` and `arms` apply; never SET_UNION
     VECTOR(Query *) arms;
 
-    Schema schema; // these are set only in a whole statement
+    Schema schema; // these three are set only in the statement's outermost query
     bool names_op, reads_once;
 };
 

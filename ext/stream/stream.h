@@ -1,5 +1,9 @@
-// Compiles Flink queries over streams into steps. SQLite sees one batch at a time, so whatever must
-// remember rows (a window, a join, OVER) is cut out of its query and becomes a step of its own:
+// The stream planner's public interface. It compiles Flink queries over streams into a list of
+// steps.
+//
+// SQLite sees only one batch at a time. So each stateful part of a query (a window, a join, OVER)
+// is cut out and becomes a step, which the engine runs in C. The stateless SQL between steps
+// becomes their feeds:
 //
 //     SELECT window_end, count(*) * 2 FROM TABLE(TUMBLE(TABLE logs, …)) WHERE ok GROUP BY …
 //
@@ -7,8 +11,8 @@
 //     step 1  GROUP    fed by  SELECT eventtimestamp FROM step 0 WHERE ok
 //     step 2  OUTPUT   fed by  SELECT window_end, result_0 * 2 FROM step 1
 //
-// A feed gives the same rows however its tables are cut into batches. Everything lives in the
-// plan's arena, and an error has an offset into the statement that was being added.
+// Everything lives in the plan's arena. An error has an offset into the statement that was being
+// added.
 #pragma once
 
 #include "ext/rewrite/rewrite.h"
@@ -19,18 +23,20 @@ typedef VECTOR(const Step *) Steps;
 
 #define STREAM_NO_COLUMN SIZE_MAX
 
-// The most windows that a row may be copied into, and that an aggregate may span.
+// STREAM_MAX_OVERLAP is the most windows that one row may belong to.
 enum { STREAM_MAX_OVERLAP = 100000, STREAM_MAX_KEYS = 64, STREAM_MAX_GROUPING_SETS = 1024 };
 
 typedef struct {
+    // A stateless query over the output of earlier steps. It gives the same rows however that
+    // output is cut into batches.
     Statement statement;
     Steps reads;
-    Text table;         // HOLD and JOIN: what the step's own statements call these rows,
-    Schema shown;       // and its columns
-    size_t time_column; // what places a row in time, if anything does
+    Text table;         // HOLD and JOIN: the name of these rows in the step's own statements
+    Schema shown;       // and the columns that they have there
+    size_t time_column; // the row's event time, or STREAM_NO_COLUMN
 } Feed;
 
-// Some columns of a feed.
+// A range of a feed's columns.
 typedef struct {
     size_t first, count;
 } Span;
@@ -47,8 +53,8 @@ typedef struct {
 } StepCall;
 
 typedef enum {
-    WINDOW_WHOLE, // all of the input
-    WINDOW_GIVEN, // the time column is the window's end, and the next one its start
+    WINDOW_WHOLE, // one window over all of the input
+    WINDOW_GIVEN, // assigned upstream: the time column is its end, and the next its start
     WINDOW_TUMBLE,
     WINDOW_HOP,
     WINDOW_CUMULATE,
@@ -63,10 +69,10 @@ typedef struct {
 
 typedef enum {
     STEP_INPUT,
-    STEP_GROUP, // gives the columns of GroupColumn, the keys, and each call's result
-    STEP_HOLD,  // keeps rows until their window ends, and then gives its `result` over them
-    STEP_JOIN,  // gives its `result` over new rows and the other feed's earlier ones
-    STEP_OVER,  // gives its feed's first `width` columns in order of time, and each call's result
+    STEP_GROUP, // emits the columns of GroupColumn, the keys, and each call's result
+    STEP_HOLD,  // buffers rows until their window ends, and then runs `result` over them
+    STEP_JOIN,  // runs `result` over new rows and the other feed's earlier ones
+    STEP_OVER,  // emits its feed's first `width` columns and each call's result, by time
     STEP_OUTPUT,
 } StepKind;
 
@@ -76,13 +82,13 @@ typedef enum { GROUP_START, GROUP_END, GROUP_TIME, GROUP_SET, GROUP_FIRST_KEY } 
 struct Step {
     StepKind kind;
     size_t index;
-    Text table; // what feeds call its rows
+    Text table; // the name by which feeds read its output
     Schema schema;
-    Extractions extractions; // that they ask of it
+    Extractions extractions; // the parts of its cells that those feeds read
     VECTOR(Feed) feeds;
     size_t offset;
-    const char *needs_end; // if it gives nothing until its input ends, what it is, in words
-    bool is_timeless;      // it has no watermark until then
+    const char *needs_end; // if it emits only when its input ends: the reason, for messages
+    bool is_timeless;      // it has no watermark until its input ends
     bool is_on_clock;      // its time is PROCTIME()
 
     Window window;                  // GROUP; HOLD, which is WHOLE or GIVEN
@@ -91,7 +97,8 @@ struct Step {
     Span partition;                 // GROUP by session, and OVER
     VECTOR(StepCall) calls;         // GROUP and OVER
 
-    // OVER. A frame reaches back so many rows or milliseconds, or INT64_MAX.
+    // OVER. `frame` is how far back the frame reaches, in rows if `counts_rows` and otherwise in
+    // milliseconds. INT64_MAX means unbounded.
     size_t width;
     bool counts_rows;
     int64_t frame;
@@ -99,19 +106,19 @@ struct Step {
     // HOLD and JOIN.
     Statement result;
 
-    // JOIN. A feed's rows end in `key_count` keys, and the tables of the statements have the row's
-    // position as one more column.
+    // JOIN. The last `key_count` columns of each feed are the join keys. In the tables that the
+    // statements read, each row also has its position as one more column.
     size_t key_count;
-    int64_t reach[2];  // with time columns: how far ahead of a row its last partner may lie
-    bool is_outer[2];  // rows without a partner are kept…
-    Statement matches; // …so this gives the positions of the pairs,
-    Statement padded;  // and this the result for such rows, with the other table empty
+    int64_t reach[2];  // in a join on time: how much later than a row its matches can be
+    bool is_outer[2];  // whether that feed's unmatched rows are emitted too
+    Statement matches; // in an outer join: returns the positions of the matching pairs
+    Statement padded;  // in an outer join: the result for unmatched rows
 };
 
-// Set the first members, and zero the rest.
+// The caller sets the members above the blank line, and zeroes the rest.
 typedef struct {
     Arena *arena;
-    const char *prefix; // of its tables' names in SQLite
+    const char *prefix; // of the names that its tables get in SQLite
     void *context;
     void (*warn)(void *context, Error *warning);
 

@@ -1,10 +1,12 @@
-// The state file: a SQLite database with the last checkpoint of an unfinished run, and of a
-// backfill if one is under way. It is locked for as long as it is open. Any thread may use it.
+// The state file. It is a SQLite database that holds the last checkpoint of an unfinished run, and
+// that of a backfill if one is in progress. It also holds the journal, in which nodes record what
+// must be on disk before the next checkpoint. The file is locked while it is open, and any thread
+// may use it.
 //
-//   state.c           the file
-//   state_runs.c      checkpoints
-//   state_journal.c   what is written between them
-//   migration.c       older formats
+//   state.c           opens the file, and runs statements
+//   state_runs.c      loads and saves checkpoints
+//   state_journal.c   the journal
+//   migration.c       upgrades older formats
 #pragma once
 
 #include "pipeline/load/graph.h"
@@ -23,8 +25,8 @@ typedef struct {
     Text key; // the vertex's state_key
     uint64_t identity, meaning;
     Text saved;
-    uint64_t offset;       // a source's, in the part that it read last
-    bool has_ended;        // a source has
+    uint64_t offset;       // of a source, in the file or partition that it read last
+    bool has_ended;        // whether a source has reached its end
     uint64_t rejects_size; // of its dead-letter file
     Text rejects_path;     // as the pipeline file spells it; empty if there is none
 } SavedNode;
@@ -40,14 +42,17 @@ typedef struct {
 
 // ---- The file
 
-// Opens the pipeline's file, creating it if need be, or else a state in memory. NULL on failure. A
-// file of an older format is migrated, but that is undone on closing unless state_accept is called.
+// Opens the pipeline's state file, creating it if necessary. Unless `is_kept`, the state is only in
+// memory. Returns NULL on failure.
+//
+// A file in an older format is migrated. Closing it undoes the migration unless state_accept was
+// called, so a run that is refused leaves the file usable by the older version.
 State *state_open(Graph *graph, bool is_kept, Error *error);
 bool state_accept(State *state, Error *error);
 void state_close(State *state);
 
-// What a source has saved in the live run, with or without the graph's `state`. Empty on any
-// failure, which state_open will meet.
+// Reads what a source saved in the live run, even before the graph's state is open. It returns
+// empty text on any failure, and leaves it to state_open to report that.
 Text state_peek(const Node *source);
 
 // A value for a statement's next parameter.
@@ -64,12 +69,13 @@ typedef struct {
 
 typedef bool StateVisitor(void *context, sqlite3_stmt *row, Error *error);
 
-// Runs one statement, and hands `visit` each row. The parameters and `visit` may be NULL.
+// Runs one statement, and calls `visit` for each row. `parameters` and `visit` may be NULL.
 bool state_query(State *state, const char *sql, const StateParameter *parameters,
                  StateVisitor *visit, void *context, Error *error);
 bool state_execute(State *state, const char *sql, const StateParameter *parameters, Error *error);
 
-// All between these two happens, or none of it. The second is due even if the first has failed.
+// A transaction. state_end commits if `ok`, and otherwise rolls back. It must be called even if
+// state_begin has failed.
 bool state_begin(State *state, Error *error);
 bool state_end(State *state, bool ok, Error *error);
 
@@ -78,24 +84,25 @@ bool state_end(State *state, bool ok, Error *error);
 // Loads the live run's last checkpoint, or the backfill's.
 bool state_load(State *state, bool of_backfill, Arena *arena, Checkpoint *checkpoint, Error *error);
 
-// NULL if the node has no part in it.
+// The node's part of the checkpoint, or NULL if it has none.
 SavedNode *checkpoint_find(const Checkpoint *checkpoint, const Node *node);
 
 bool state_save(State *state, const Checkpoint *checkpoint, Error *error);
 
-// Forgets all that is kept of a run or a backfill, or of all but two. An id may be NULL.
+// The first deletes everything stored for one run or backfill. The second deletes everything except
+// for two. Any id may be NULL.
 bool state_forget(State *state, const char *id, Error *error);
 bool state_forget_all_but(State *state, const char *id, const char *other_id, Error *error);
 
-// Drops what a node has written between checkpoints in the run `id`, and gives it what the node has
-// written in the run `from`, if that is not NULL.
+// Deletes a node's journal in the run `id`. If `from` is not NULL, the node's journal in that run
+// takes its place.
 bool state_replace_journal(State *state, const char *id, Text key, const char *from, Error *error);
 
 // ---- Older formats
 
-// For state_open, within its transaction.
+// Upgrades a file of format 1. state_open calls it within its transaction.
 bool migration_from_1(State *state, Graph *graph, const char *create_tables, Error *error);
 
-// The newest tentative block that the source numbered under format 1, which kept no record of what
-// a sink had from it; or 0.
+// Finds the newest tentative block that the source emitted under format 1, or 0. That format did
+// not record which rows a sink got from a block, so up to this one, deletes have to be computed.
 bool migration_last_block(const Node *source, uint64_t *block, Error *error);

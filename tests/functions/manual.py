@@ -20,8 +20,8 @@ Names are not case-sensitive. Unless a description says otherwise, a NULL argume
 positions count from 1. [SQL](sql.md) has the syntax, the types and the operators.
 
 In plain `sqlite3` each function is called `turbo_NAME`, and also `NAME` where SQLite has no
-function of that name. Those that stand for SQLite's own (`count`, `min`, `max`, `rank`, `lag` and
-the like) are not added again.
+function of that name. Functions that compile to SQLite's own, such as `count`, `min`, `max`, `rank`
+and `lag`, are not added a second time.
 
 | In a signature | Means |
 |---|---|
@@ -39,8 +39,8 @@ Aggregates skip NULLs, and take `DISTINCT`, `ORDER BY`, `FILTER (WHERE …)` and
 `sql` transform may not use them or window functions.
 """,
     "Flink": """\
-In a `sql-operation` these come before the functions above, which are all there too. Plain `sqlite3`
-calls them `turbo_flink_NAME`.
+A `sql-operation` has these functions as well as those above. Where both have the same name, it uses
+the one here. In plain `sqlite3` they are called `turbo_flink_NAME`.
 """,
 }
 
