@@ -345,7 +345,7 @@ static const Function functions[] = {
      .help = "The elements from position `first` on.",
      .example = "array_slice(ARRAY[1, 2, 3], 2) => [2,3]"},
     {"cardinality(list LIST<T>) -> BIGINT", array_length, .dialect = DIALECT_FLINK,
-     .help = "The number of elements, of which a list inside it is one.",
+     .help = "The number of elements. A nested list counts as one.",
      .example = "cardinality(ARRAY[ARRAY[1, 2], ARRAY[3]]) => 2"},
     {"element(list LIST<T>) -> T", sole_element, .dialect = DIALECT_FLINK,
      .help = "The only element: NULL if there is none, and an error if there are more.",

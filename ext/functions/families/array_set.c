@@ -208,7 +208,7 @@ static const Function functions[] = {
 
     {"array_sort(list LIST<T>, ascending BOOLEAN, nulls_first BOOLEAN?) -> LIST<T>",
      array_sort_by_flags, .dialect = DIALECT_FLINK,
-     .help = "Sorts either way. By default NULL counts as the least.",
+     .help = "Sorts up or down. By default, NULL is the smallest value.",
      .example = "array_sort(ARRAY[1, NULL, 2], false) => [2,1,null]"},
 };
 

@@ -234,7 +234,7 @@ static const Function functions[] = {
      .example = "array_enumerate(['a']) => [{\"index\":0,\"value\":\"a\"}]"},
     {"zip_arrays _gs_zip_arrays(list LIST<ANY>...) -> LIST<STRUCT>", zip,
      .flags = FUNCTION_TAKES_NULL, .variant = ZIP_EXACT, .resolve = resolve_zip,
-     .help = "Pairs up lists of one length, as structs of `f0`, `f1` and so on. A NULL list "
+     .help = "Pairs up lists of equal length, as structs of `f0`, `f1` and so on. A NULL list "
              "gives `[]`.",
      .example = "zip_arrays(['a'], [1]) => [{\"f0\":\"a\",\"f1\":1}]"},
     {"arrays_zip list_zip(list LIST<ANY>...) -> LIST<STRUCT>", zip, .flags = FUNCTION_TAKES_NULL,

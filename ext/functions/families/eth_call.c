@@ -318,7 +318,7 @@ static const Function functions[] = {
     {"_gs_eth_call(url VARCHAR, function VARCHAR, contract VARCHAR, arguments JSON?, "
      "block BIGINT?, multicall BOOLEAN?, chunk_size BIGINT?) -> LIST<VARCHAR>",
      eth_call, .flags = FUNCTION_DIRECT_ONLY | FUNCTION_VOLATILE, .resolve = check_function,
-     .help = "What a contract's function returns, by asking a node; NULL if it reverts. See "
+     .help = "Calls a contract's function through an RPC node; NULL if it reverts. See "
              "[EVM](evm.md#_gs_eth_call).",
      .example = "_gs_eth_call(NULL, 'decimals()(uint8)', NULL) => NULL"},
 };

@@ -134,7 +134,7 @@ static bool xxhash_128(Call *call) {
     {                                                                                              \
         name "(s ANY) -> VARCHAR", named_hash,                                                     \
             .variant = (algorithm), .resolve = resolve_text_or_binary, .dialect = DIALECT_FLINK,   \
-            .help = "That hash of text or bytes, in hex.",                                         \
+            .help = "The hash of this name, of text or bytes, in hex.",                            \
             .example = "left(" name "('abc'), 8) => " start                                        \
     }
 

@@ -161,7 +161,8 @@ static bool cardinality(Call *call) {
 
 static const Function functions[] = {
     {"map(keys LIST<K>, values LIST<V>) -> MAP<K, V>", make_map, .variant = FROM_LISTS,
-     .help = "A map of two lists of one length. Keys must be unique and not NULL.",
+     .help = "A map from a list of keys and an equally long list of values. Keys must be unique "
+             "and not NULL.",
      .example = "map(['a', 'b'], [1, 2]) => {\"a\":1,\"b\":2}"},
     {"map(key ANY..., value ANY...) -> ANY", make_map, .flags = FUNCTION_TAKES_NULL,
      .variant = FROM_PAIRS, .resolve = resolve_plain_pairs, .help = "As `make_map`.",
@@ -185,13 +186,14 @@ static const Function functions[] = {
      .example = "cardinality(MAP {'a': 1, 'b': 2}) => 2"},
 
     {"map_from_arrays(keys LIST<K>, values LIST<V>) -> MAP<K, V>", make_map, .variant = FROM_LISTS,
-     .dialect = DIALECT_FLINK, .help = "A map of two lists of one length.",
+     .dialect = DIALECT_FLINK,
+     .help = "A map from a list of keys and an equally long list of values.",
      .example = "map_from_arrays(ARRAY['a'], ARRAY[1]) => {\"a\":1}"},
     {"map_remove_keys(map MAP<VARCHAR, V>, key VARCHAR...) -> MAP<VARCHAR, V>", map_remove_keys,
      .dialect = DIALECT_FLINK, .help = "The map without those keys.",
      .example = "map_remove_keys(MAP['a', 1, 'b', 2], 'a', 'z') => {\"b\":2}"},
     {"map_union(map MAP<K, V>...) -> MAP<K, V>", map_union, .dialect = DIALECT_FLINK,
-     .help = "The entries of all the maps. Of those with one key, the last counts.",
+     .help = "The entries of all the maps. If a key repeats, the last value wins.",
      .example = "map_union(MAP['a', 1], MAP['b', 2, 'a', 3]) => {\"a\":3,\"b\":2}"},
 };
 

@@ -378,7 +378,7 @@ static const Function functions[] = {
      .example = "regexp_instr('éAb', 'a(b)', 1, 1, 'i', 1) => 3"},
     IN_BOTH_DIALECTS(
         "regexp_replace regexpreplace(s VARCHAR, pattern VARCHAR, new VARCHAR) -> VARCHAR", replace,
-        .help = "`s` with `new`, as it stands, in place of every match.",
+        .help = "`s` with the literal text `new` in place of every match.",
         .example = "regexp_replace('a1b22', '\\d+', '#') => a#b#"),
     {"regexp_replace(s VARCHAR, pattern VARCHAR, new VARCHAR, flags VARCHAR) -> VARCHAR",
      SEARCH(replace, .flags_index = 3, .allows_global = true),

@@ -152,10 +152,11 @@ static bool to_char(Call *call) {
 
 static const Function functions[] = {
     {"now current_timestamp() -> TIMESTAMP(9)", now, .flags = FUNCTION_VOLATILE,
-     .help = "The time, which a pipeline reads once for each batch.",
+     .help = "The current time, which a pipeline reads once for each batch.",
      .example = "now() > TIMESTAMP '2024-01-01' => true"},
     {"now current_timestamp localtimestamp current_row_timestamp proctime() -> TIMESTAMP(3)", now,
-     .flags = FUNCTION_VOLATILE, .dialect = DIALECT_FLINK, .help = "The time, in milliseconds.",
+     .flags = FUNCTION_VOLATILE, .dialect = DIALECT_FLINK,
+     .help = "The current time, to the millisecond.",
      .example = "now() > TIMESTAMP '2024-01-01 00:00:00' => true"},
     {"current_date today() -> DATE", now, .flags = FUNCTION_VOLATILE, .help = "The date in UTC.",
      .example = "current_date() > DATE '2024-01-01' => true"},

@@ -192,7 +192,7 @@ static const Function functions[] = {
      .help = "Text as seconds since 1970; NULL if it does not fit.",
      .example = "unix_timestamp('2024-08-21 04:21:14') => 1724214074"},
     {"unix_timestamp() -> BIGINT", unix_timestamp, .flags = FUNCTION_VOLATILE,
-     .dialect = DIALECT_FLINK, .help = "The time, in seconds since 1970.",
+     .dialect = DIALECT_FLINK, .help = "The current time, in seconds since 1970.",
      .example = "unix_timestamp() > 1724214074 => true"},
     {"to_timestamp_ltz(count DOUBLE, precision BIGINT?) -> TIMESTAMP(3)", to_timestamp_ltz,
      .help = "A timestamp from milliseconds since 1970, or from seconds if `precision` is 0.",

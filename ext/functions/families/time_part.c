@@ -219,7 +219,7 @@ static bool date_bin(Call *call) {
     {                                                                                              \
         name "(value TIMESTAMP) -> BIGINT", named_part,                                            \
             .variant = (part), .dialect = DIALECT_FLINK,                                           \
-            .help = "That part of a timestamp or a date.",                                         \
+            .help = "The part of a timestamp or a date that the function is named after.",         \
             .example = name "(TIMESTAMP '2024-08-21 04:21:14') => " result                         \
     }
 

@@ -118,15 +118,15 @@ static const Function functions[] = {
      .help = "A timestamp from seconds since 1970, with a `zone` if that literal is given.",
      .example = "from_unixtime(1724214074) => 2024-08-21T04:21:14"},
     {"to_local_time(value TIMESTAMP) -> TIMESTAMP", to_local_time, .resolve = resolve_without_zone,
-     .help = "What the clocks of the timestamp's zone show, as a timestamp without a zone.",
+     .help = "The local time in the timestamp's zone, as a timestamp without a zone.",
      .example = "to_local_time(from_unixtime(60, 'Asia/Tokyo')) => 1970-01-01T09:01:00"},
     {"convert_tz(s VARCHAR, from_zone VARCHAR, to_zone VARCHAR) -> VARCHAR", convert_tz,
      .resolve = check_zones, .dialect = DIALECT_FLINK,
-     .help = "What the clocks of `to_zone` show when those of `from_zone` show `s`.",
+     .help = "Converts `s` from local time in `from_zone` to local time in `to_zone`.",
      .example = "convert_tz('2024-08-21 04:21:14', 'UTC', 'GMT+09:00') => 2024-08-21 13:21:14"},
     {"convert_tz(value TIMESTAMP, from_zone VARCHAR, to_zone VARCHAR) -> TIMESTAMP", convert_tz,
      .resolve = check_zones,
-     .help = "What the clocks of `to_zone` show when those of `from_zone` show `value`. Goldsky "
+     .help = "Converts `value` from local time in `from_zone` to local time in `to_zone`. Goldsky "
              "does not have this function.",
      .example = "convert_tz(from_unixtime(0), 'UTC', 'Asia/Tokyo') => 1970-01-01T09:00:00"},
 };

@@ -236,7 +236,7 @@ static const Function functions[] = {
     {"variant_build(path VARCHAR..., value ANY...) -> VARIANT", variant_build,
      .flags = FUNCTION_TAKES_NULL, .variant = BUILDING, .resolve = resolve_paths,
      .dialect = DIALECT_FLINK,
-     .help = "A VARIANT with each value at its path. Of two at one place, the last counts.",
+     .help = "A VARIANT with each value at its path. If a path repeats, the last value wins.",
      .example =
          "variant_build('$.a.b', 1, '$.a.c[1]', 'x') => {\"a\":{\"b\":1,\"c\":[null,\"x\"]}}"},
     {"variant_remove_keys(value VARIANT, path VARCHAR...) -> VARIANT", variant_remove_keys,
