@@ -5,7 +5,7 @@
 //     rewrite_emit(query, &sqlite_text, error);
 //
 // Parsing builds a tree (syntax.h). Binding resolves its names and types (binder.h, query.h).
-// Emitting plans the stages (plan.h) and writes them as SQL (emitter.h).
+// rewrite_emit then plans the stages (plan.h) and writes them as SQL (emitter.h).
 //
 // All results live in the arena and may point into `sql`, so keep both. A function that fails
 // returns NULL or false. Its error has an offset into `sql`, which error_locate turns into a line

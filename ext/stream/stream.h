@@ -54,7 +54,7 @@ typedef struct {
 
 typedef enum {
     WINDOW_WHOLE, // one window over all of the input
-    WINDOW_GIVEN, // assigned upstream: the time column is its end, and the next its start
+    WINDOW_GIVEN, // the time column holds the window's end, and the next column its start
     WINDOW_TUMBLE,
     WINDOW_HOP,
     WINDOW_CUMULATE,
@@ -112,7 +112,7 @@ struct Step {
     int64_t reach[2];  // in a join on time: how much later than a row its matches can be
     bool is_outer[2];  // whether that feed's unmatched rows are emitted too
     Statement matches; // in an outer join: returns the positions of the matching pairs
-    Statement padded;  // in an outer join: the result for unmatched rows
+    Statement padded;  // and the result for unmatched rows, run with the other table empty
 };
 
 // The caller sets the members above the blank line, and zeroes the rest.

@@ -16,7 +16,7 @@ typedef enum {
     OUTCOME_COMPLETE,
     OUTCOME_STOPPED, // an orderly stop, before the sources ended
     OUTCOME_FAILED,
-    OUTCOME_REFUSED, // it failed before any row moved, so nothing has changed
+    OUTCOME_REFUSED, // it failed before any row moved, and retrying would not help
     OUTCOME_AGAIN,   // internal: the engine has to make another pass
 } Outcome;
 

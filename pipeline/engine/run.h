@@ -42,7 +42,7 @@ typedef struct {
 // A slow node downstream of a source: one that declares a `capacity`.
 typedef struct {
     const Node *node;
-    double source_rows_for_one; // the source rows that it takes to give this node one
+    double source_rows_for_one; // source rows read for each row that reaches this node
     double measured_rows;       // how many rows it can handle within the target time
     double recent_rows, recent_ms;
 } Bottleneck;
@@ -120,7 +120,7 @@ typedef struct Run {
     pthread_mutex_t lock;       // guards the rest, and goes with the conditions
     _Atomic uint64_t failed_at; // the first batch that failed, or UINT64_MAX
     Error error;
-    bool is_stop_only; // it was abandoned because a stop took too long
+    bool is_stop_only; // it was abandoned before anything had failed, and can be resumed
     size_t busy_workers;
     pthread_cond_t finished, retired;
     pthread_cond_t turned[ENGINE_MAX_THREADS]; // see run_turned
@@ -284,13 +284,14 @@ bool edits_check(Graph *graph, const Checkpoint *checkpoint, const SinkNames *re
 // The node's saved state, or NULL if it has none or an edit has invalidated it.
 const SavedNode *edits_find_state(const Checkpoint *checkpoint, const Node *node);
 
-// Once the run is sure to start: drop the state of removed nodes, and tell the user what changed.
+// Once the run is sure to start: drop the state of nodes that an edit has removed or invalidated,
+// and tell the user what changed.
 bool edits_drop_state(const Graph *graph, const Checkpoint *checkpoint, Error *error);
 void edits_report(const Graph *graph, const Checkpoint *checkpoint);
 
-// The first finds out whether an edit has touched the constants that fill lookup tables, so that
-// they must be emitted again. The second records that, in case the process dies before its first
-// checkpoint.
+// The first finds out whether each SELECT without FROM that fills a lookup table must emit its row
+// again, because an edit has changed such a table or a node upstream of one. The second records
+// that, in case the process dies before its first checkpoint.
 bool edits_recall_reopening(Run *run, Error *error);
 bool edits_record_reopening(const Run *run, Error *error);
 

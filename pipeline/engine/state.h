@@ -89,13 +89,13 @@ SavedNode *checkpoint_find(const Checkpoint *checkpoint, const Node *node);
 
 bool state_save(State *state, const Checkpoint *checkpoint, Error *error);
 
-// The first deletes everything stored for one run or backfill. The second deletes everything except
-// for two. Any id may be NULL.
+// The first deletes everything stored for one run or backfill. The second does so for every run and
+// backfill except the two named. Any id may be NULL.
 bool state_forget(State *state, const char *id, Error *error);
 bool state_forget_all_but(State *state, const char *id, const char *other_id, Error *error);
 
-// Deletes a node's journal in the run `id`. If `from` is not NULL, the node's journal in that run
-// takes its place.
+// Deletes a node's journal, and the rows stored for its retractions, in the run `id`. If `from` is
+// not NULL, those of that run take their place.
 bool state_replace_journal(State *state, const char *id, Text key, const char *from, Error *error);
 
 // ---- Older formats

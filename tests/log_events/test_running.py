@@ -8,7 +8,7 @@ import time
 from contextlib import closing
 
 import pytest
-from harness import PATIENCE_SECONDS, SHELL
+from harness import PATIENCE_SECONDS, SHELL, turbo
 from log_events.operations import (
     FIELDS,
     MINUTES,
@@ -140,6 +140,13 @@ def test_log_events_answers_before_its_input_ends():
         assert json.loads(process.stdout.readline())["attributes"] == {"s": 0, "c": 1}
         rest, _ = process.communicate(timeout=PATIENCE_SECONDS)
     assert json.loads(rest)["attributes"] == {"s": 60_000, "c": 1}
+
+
+@pytest.mark.parametrize("query", ["SELECT nope FROM logs", "SELEC 1"])
+def test_a_wrong_query_over_lines_of_text_is_the_only_error(query):
+    done = turbo("--log-events", "-c", query, stdin="hello\n")
+    assert (done.returncode, done.stderr.count("error:")) == (2, 1)
+    assert query in done.stderr
 
 
 GROUPS = "GROUP BY window_start, window_end, k"

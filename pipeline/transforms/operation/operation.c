@@ -261,9 +261,15 @@ static bool operation_expand(Node *node, Error *error) {
     for (size_t i = 0; i < inputs->count; i++)
         if (!add_input(&builder, inputs, &inputs->items[i], error))
             return false;
-    for (size_t i = 0; i < statements->count; i++)
-        if (!add_statement(&builder, &statements->items[i], error))
+    size_t input_count = builder.entries.count;
+    for (size_t i = 0; i < statements->count; i++) {
+        if (!add_statement(&builder, &statements->items[i], error)) {
+            // The inputs must still be read as events, or a log would add errors of its own.
+            builder.entries.count = input_count;
+            add_parts(&builder, &(Error){0});
             return false;
+        }
+    }
     return add_parts(&builder, error);
 }
 
