@@ -1,6 +1,6 @@
 AC_INIT([Turbo], [0.1.0], [], [turbo])
 AC_CONFIG_SRCDIR([ext/extension.c])
-AC_CONFIG_AUX_DIR([aux])
+AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Werror])
 AM_SILENT_RULES([yes])
@@ -15,7 +15,7 @@ PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.40])
 PKG_CHECK_MODULES([EXT], [gmp jansson libcrypto libcurl libpcre2-8 libutf8proc libxxhash
     libbrotlidec libisal liblz4 libzstd snappy zlib])
 PKG_CHECK_MODULES([RUNNER], [libedit yaml-0.1])
-PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([without cmocka, make check cannot run])])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE([without cmocka, make check cannot run])])
 
 dnl Scripts run in a program of their own, so turbo-shell itself links neither of these.
 PKG_CHECK_MODULES([SCRIPT], [javascriptcoregtk-4.1 libseccomp], [have_scripts=yes],
