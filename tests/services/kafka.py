@@ -102,9 +102,10 @@ class Cluster:
 
 class Doorman(ThreadingTCPServer):
     """What the mock cluster lacks: TLS, SASL, CreateTopics and lists of groups.
-    It has no topics, refuses every
-    login, and keeps the last request of each kind. It hangs up on the first requests of the kinds
-    in `cuts`, once for each time that a kind is listed."""
+
+    It has no topics, refuses every login, and keeps the last request of each kind. It hangs up on
+    the first requests of the kinds in `cuts`, once for each time that a kind is listed.
+    """
 
     daemon_threads = True
 

@@ -306,7 +306,7 @@ def test_latest_reads_all_of_a_topic_that_it_has_waited_for(tmp_path, kafka):
     path = pipeline(tmp_path, first(2), starting_offsets="latest", properties=often)
     with running(path, env=kafka.secret) as runner:
         wait_until(lambda: "waiting for it" in runner.log.read_text(), runner)
-        kafka.create_topic("t", 1)
+        # The mock creates a topic once any client names it, so `create_topic` might be too late.
         kafka.produce("t", [{"id": 1}, {"id": 2}])
         assert runner.wait(PATIENCE_SECONDS) == 0
 
