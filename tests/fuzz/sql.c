@@ -284,7 +284,8 @@ static void check(Text sql, Dialect dialect, bool is_streaming, Arena *arena, Bu
         return;
     Text expected = arena_copy(arena, buffer_text(out));
     check_shown(syntax, options, expected, sql, arena, out);
-    check_source(syntax, options, expected, sql, arena, out);
+    if (dialect == DIALECT_TURBO) // Flink's queries run as a stream's steps, never in an executor
+        check_source(syntax, options, expected, sql, arena, out);
 }
 
 // ---- As a sql-operation would cut the query up

@@ -3,6 +3,7 @@ of that may show: --no-pushdown leaves the whole query to SQLite, as one stateme
 
 import json
 import random
+import re
 
 import pytest
 from harness import TOP, sqlite, turbo
@@ -97,6 +98,18 @@ def test_groups_are_sqlites_in_value_and_in_order(folder):
         "SELECT id, lag(id) OVER (PARTITION BY k) FROM a",
     ]
     assert sum(map(len, check(queries, folder))) > 3000
+
+
+def test_every_aggregate_of_nothing_but_nulls_is_sqlites(folder):
+    """After only NULL rows, SQLite asks an accumulator for its result; the executor does not."""
+    manual = (TOP / "doc/functions.md").read_text().split("\n## Aggregates")[1].split("\n## ")[0]
+    queries = []
+    for call, source, columns in re.findall(
+        r"`(\w+\(.*\)) FROM (\(VALUES.*\) t\((.*?)\))`", manual
+    ):
+        nulls = ", ".join(f"nullif({name}, {name}) AS {name}" for name in columns.split(", "))
+        queries.append(f"SELECT {call} AS x FROM (SELECT {nulls} FROM c, {source})")
+    assert len(check(queries, folder)) > 40
 
 
 def make_condition(rng, left, right):
